@@ -1,0 +1,3 @@
+from asd_host.cli import main
+
+main(prog_name="asd-host")
