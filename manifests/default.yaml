@@ -1,0 +1,1 @@
+../asd_host/builtin/default.yaml
