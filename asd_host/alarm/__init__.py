@@ -1,0 +1,20 @@
+"""From scores to alarms: the threshold, the machine's state, and events in long sound."""
+
+from asd_host.alarm.events import Event, Kind, describe
+from asd_host.alarm.model import Alarm
+from asd_host.alarm.screening import odd_clips, unfit_for_training
+from asd_host.alarm.tracker import Tracker
+from asd_host.alarm.vitals import VITALS_REVISION, VITALS_SIZE, measure_vitals
+
+__all__ = [
+    "VITALS_REVISION",
+    "VITALS_SIZE",
+    "Alarm",
+    "Event",
+    "Kind",
+    "Tracker",
+    "describe",
+    "measure_vitals",
+    "odd_clips",
+    "unfit_for_training",
+]

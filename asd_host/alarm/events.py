@@ -1,0 +1,61 @@
+"""An event, and the line that tells a user about it."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from asd_host.contract import Explanation
+
+Kind: TypeAlias = Literal["fault", "level", "stopped", "silent", "bandwidth"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """A stretch of sound that is not normal."""
+
+    start: float
+    """Seconds."""
+    end: float
+    kind: Kind
+    score: float
+    """The highest score in it. NaN for "silent" and "bandwidth", which have none."""
+    peak: int
+    """Its worst clip, counted from 0 in the order in which the clips came."""
+    change: Explanation | None = None
+    ongoing: bool = False
+    """True when it is announced. It is given once more, with False, when it is over."""
+
+
+def describe(event: Event, member: str | None = None) -> str:
+    """Say in one line what changed. ``member`` is the one that heard a fault best."""
+    change = event.change
+    if event.kind == "silent":
+        return "no sound: check the microphone, its cable and the recorder"
+    if event.kind == "bandwidth":
+        return "not the bandwidth of the normal sound: check the recorder's rate and codec"
+    if event.kind == "stopped":
+        size = f": {-change.change_db:.0f} dB quieter than normal" if change else ""
+        return f"the machine has stopped{size}"
+    if event.kind == "level":
+        return "level alone changed" + (f": {_movement(change)}" if change else "")
+    line = "the sound differs from normal"
+    if change:
+        line = f"{change.quantity} {_movement(change)} at {_band(change)}"
+    return f"{line} (member: {member})" if member else line
+
+
+def hertz(frequency: float) -> str:
+    """Write a frequency as "450 Hz" or "3.2 kHz"."""
+    return f"{frequency:.0f} Hz" if frequency < 1000 else f"{frequency / 1000:.1f} kHz"
+
+
+def _movement(change: Explanation) -> str:
+    size = abs(change.change_db)
+    return f"{'down' if change.change_db < 0 else 'up'} {size:.{1 if size < 1 else 0}f} dB"
+
+
+def _band(change: Explanation) -> str:
+    low, high = hertz(change.low_hz), hertz(change.high_hz)
+    if low == high:
+        return low
+    number, unit = low.split()
+    return f"{number}-{high}" if unit == high.split()[1] else f"{low}-{high}"
