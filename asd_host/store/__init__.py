@@ -1,0 +1,17 @@
+"""HDF5 files that are written once, under another name, and renamed when they are whole."""
+
+from asd_host.store.cache import Cache, key_of
+from asd_host.store.files import replacing
+from asd_host.store.hdf5 import DamagedFile, create, open_file, read_state, reading, write_state
+
+__all__ = [
+    "Cache",
+    "DamagedFile",
+    "create",
+    "key_of",
+    "open_file",
+    "read_state",
+    "reading",
+    "replacing",
+    "write_state",
+]

@@ -1,0 +1,60 @@
+"""The folder of finished work. A file's name is a digest of everything that went into it."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self, TypeAlias, get_args
+
+import platformdirs
+import xxhash
+
+from asd_host.contract import State
+from asd_host.store.files import partial_files, remove_abandoned
+from asd_host.store.hdf5 import create, read_state, reading, write_state
+
+Shelf: TypeAlias = Literal["digests", "clips", "features", "fits", "scores"]
+SHELVES: tuple[Shelf, ...] = get_args(Shelf)
+
+# Raise when the host's own part in any cached result changes: decoding, cutting, folds, layout.
+_REVISION = 1
+
+
+def key_of(*parts: object) -> str:
+    """32 hexadecimal digits that stand for JSON-like ``parts``."""
+    return xxhash.xxh3_128_hexdigest(json.dumps([_REVISION, *parts], sort_keys=True).encode())
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: Path | str | None = None) -> Self:
+        """The folder given, else ``$ASD_HOST_CACHE``, else the user's cache folder."""
+        chosen = folder or os.environ.get("ASD_HOST_CACHE")
+        return cls(Path(chosen or platformdirs.user_cache_dir("asd-host")).expanduser().resolve())
+
+    def path(self, shelf: Shelf, key: str) -> Path:
+        return self.folder / shelf / f"{key}.h5"
+
+    def has(self, shelf: Shelf, key: str) -> bool:
+        return self.path(shelf, key).exists()
+
+    def put(self, shelf: Shelf, key: str, state: State) -> None:
+        with create(self.path(shelf, key)) as file:
+            write_state(file, state)
+
+    def get(self, shelf: Shelf, key: str) -> State:
+        with reading(self.path(shelf, key)) as file:
+            return read_state(file)
+
+    def files(self, shelf: Shelf) -> Iterator[Path]:
+        """Only the files that asd-host made: the folder may have been chosen carelessly."""
+        yield from (self.folder / shelf).glob("[0-9a-f]" * 32 + ".h5")
+        yield from partial_files(self.folder / shelf)
+
+    def tidy(self) -> None:
+        for shelf in SHELVES:
+            remove_abandoned(self.folder / shelf)
