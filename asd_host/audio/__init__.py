@@ -4,9 +4,11 @@ from asd_host.audio.decoder import Header
 from asd_host.audio.encoding import flac_bytes, wav_bytes
 from asd_host.audio.files import SUFFIXES, read_blocks, read_header, read_span
 from asd_host.audio.live import read_pcm
+from asd_host.audio.mono import PASSBAND
 from asd_host.audio.pcm import PCM_FORMATS
 
 __all__ = [
+    "PASSBAND",
     "PCM_FORMATS",
     "SUFFIXES",
     "Header",

@@ -1,0 +1,86 @@
+"""From decoded frames to one channel of checked float32 samples at the wanted rate."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from asd_host.contract import Array
+from asd_host.errors import UnreadableRecording, UsageError
+
+PASSBAND = 0.9
+"""Resampling leaves sound as it was up to this fraction of half the lower rate, then rolls off."""
+
+MAX_MAGNITUDE = 1e7
+"""Floats may be pascals or unscaled 24-bit integers. Much more overflows a float32 spectrum."""
+
+_CHOOSE = "audio.channel in the manifest, or --channel"
+
+
+def channel_index(channel: int, channels: int) -> int:
+    """The channel rule: the numbered one, counting from 1, never a mix. Mono serves any number."""
+    if channel < 1:
+        raise UsageError(f"There is no channel {channel}: channels count from 1.")
+    if channel > channels > 1:
+        raise UnreadableRecording(
+            f"no such channel: it has {channels} channels, so no channel {channel}; "
+            f"choose one with {_CHOOSE}"
+        )
+    return min(channel, channels) - 1
+
+
+def refuse_silent_channel(blocks: Iterable[Array], index: int) -> Iterator[Array]:
+    """Pass blocks on, and refuse at the end if only other channels than ``index`` had sound."""
+    blocks = iter(blocks)
+    low = high = None
+    for block in blocks:
+        yield block
+        if _varies(block[:256, index]) or _varies(block[:, index]):
+            yield from blocks
+            return
+        low = block.min(axis=0) if low is None else np.minimum(low, block.min(axis=0))
+        high = block.max(axis=0) if high is None else np.maximum(high, block.max(axis=0))
+    if low is None or high is None:
+        raise UnreadableRecording("no samples: it ends before the first one")
+    if low[index] == high[index] and (live := np.flatnonzero(low < high)).size:
+        raise UnreadableRecording(
+            f"silent channel: channel {index + 1} is digital silence but channel {live[0] + 1} "
+            f"has sound; choose it with {_CHOOSE}"
+        )
+
+
+def to_float(samples: Array) -> Array:
+    """Map one decoded channel to contiguous float32, full scale 1."""
+    if samples.dtype.kind == "f":
+        peak = max(float(samples.max()), -float(samples.min()))
+        if not np.isfinite(peak):
+            raise UnreadableRecording("not finite: some of its samples are NaN or infinite")
+        if peak > MAX_MAGNITUDE:
+            raise UnreadableRecording(
+                f"out of limits: a sample of magnitude {peak:.3g}, where full scale is 1"
+            )
+        return samples.astype(np.float32)
+    floats = samples.astype(np.float32)
+    if samples.dtype.kind == "u":
+        floats -= 128
+    floats *= 2.0 ** (1 - 8 * samples.itemsize)
+    return floats
+
+
+def resample(blocks: Iterable[Array], source_rate: int, rate: int) -> Iterator[Array]:
+    """Resample a stream. The samples do not depend on how it is split into blocks."""
+    if source_rate == rate:
+        yield from blocks
+        return
+    import soxr
+
+    resampler = soxr.ResampleStream(source_rate, rate, 1, "float32", "HQ")
+    for block in blocks:
+        if (samples := resampler.resample_chunk(block)).size:
+            yield samples
+    if (samples := resampler.resample_chunk(np.empty(0, np.float32), last=True)).size:
+        yield samples
+
+
+def _varies(samples: Array) -> bool:
+    """An unconnected input often rests a step or two off zero, which is silence too."""
+    return bool((samples != samples[0]).any())
