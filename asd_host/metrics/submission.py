@@ -1,0 +1,58 @@
+"""A challenge entry's files, under their official names."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from asd_host.contract import Array
+from asd_host.recordings import Recording
+from asd_host.recordings.names import stem
+
+
+def submission_files(
+    recordings: Sequence[Recording],
+    scores: Sequence[float] | Array,
+    alarms: Sequence[int | None] | Array,
+    year: int | None,
+) -> dict[str, str]:
+    """Map each official file name to its text, for the test recordings. Empty with no ``year``.
+
+    The official evaluators need a number in every row. So a recording whose score is NaN gets a
+    score above all others in its file, and an alarm: it must never pass for a healthy machine.
+    """
+    if year is None:
+        return {}
+    groups: dict[str, list[tuple[str, float, bool]]] = {}
+    for recording, score, alarm in zip(recordings, scores, alarms, strict=True):
+        if recording.split == "test":
+            # The evaluators know the recordings as WAV files, whatever they were converted to.
+            row = (f"{stem(recording.path.name)}.wav", float(score), bool(np.isnan(score) or alarm))
+            groups.setdefault(_ending(recording, year), []).append(row)
+    files = {}
+    for ending, rows in groups.items():
+        rows.sort()
+        highest = max((score for _, score, _ in rows if not np.isnan(score)), default=0.0)
+        worst = highest + max(1.0, abs(highest))
+        files[f"anomaly_score_{ending}"] = _text(
+            (name, worst if np.isnan(score) else score) for name, score, _ in rows
+        )
+        files[f"decision_result_{ending}"] = _text((name, int(alarm)) for name, _, alarm in rows)
+    return files
+
+
+def _ending(recording: Recording, year: int) -> str:
+    machine = recording.machine
+    if year == 2020:
+        return f"{machine.type}_id_{machine.id}.csv"
+    section = f"{machine.type}_section_{machine.id}"
+    if year == 2021:
+        return f"{section}_{recording.domain}_test.csv"
+    return f"{section}.csv" if year == 2022 else f"{section}_test.csv"
+
+
+def _text(rows: Iterable[tuple[str, float]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()

@@ -1,0 +1,124 @@
+"""Which of a model's machines a file belongs to."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from asd_host.contract import Machine
+from asd_host.errors import UsageError, suggest
+from asd_host.recordings import mimii, names
+from asd_host.recordings.inventory import Recording, some
+from asd_host.recordings.subjects import subject
+from asd_host.recordings.walk import absolute
+
+_LISTED = 20
+
+
+def identify(path: Path, machines: Sequence[Machine], machine: Machine | None = None) -> Recording:
+    """Describe a file to score. Its machine is ``machine``, or the one that its path names."""
+    whole = absolute(path)
+    trail = whole.parts[1:-1]
+    parsed = names.parse_dcase(path.name)
+    # Higher folders count only as bare words, and only nearby: they are often a project's name.
+    marks = [names.LABELS.get(folder.lower()) for folder in trail[-2:]]
+    label = names.worst([names.file_label(path.name), *marks])
+    if machine is None:
+        number = parsed.id if parsed else next(filter(None, map(names.folder_id, trail[-2:])), None)
+        machine = _machine(path, whole, number, machines)
+    return Recording(path, str(path), machine, "test", label, parsed.domain if parsed else None)
+
+
+def parse_machine(text: str, machines: Sequence[Machine]) -> Machine:
+    """Read "fan/00", or "fan" or "00" where that leaves one machine."""
+    kind, _, number = (_fold(part.strip()) for part in text.strip("/").rpartition("/"))
+    bare = re.sub(r"^(id|section)_", "", number)
+    readings = (
+        [one for one in machines if str(one) == text],
+        [one for one in machines if _fold(str(one)) == _fold(text.strip("/"))],
+        [one for one in machines if not kind and _fold(one.type) == number],
+        [one for one in machines if kind in ("", _fold(one.type)) and _same_id(one.id, bare)],
+    )
+    found = next(filter(None, readings), [])
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise UsageError(f'"{text}" fits several machines: {some(found, _LISTED)}. Name one.')
+    raise UsageError(
+        f'The model has no machine "{text}".{suggest(text, map(str, machines))} '
+        f"It has {some(machines, _LISTED)}."
+    )
+
+
+def _machine(path: Path, whole: Path, number: str | None, machines: Sequence[Machine]) -> Machine:
+    trail = whole.parts[1:-1]
+    types = {one.type for one in machines}
+    candidates = list(machines)
+    if kinds := _named(types, trail, whole.stem):
+        candidates = [one for one in machines if one.type in kinds]
+    elif len(types) > 1:
+        raise _ask(path, "its path does not say which machine it is from", machines)
+    if other := _other_type(whole, types):
+        raise _ask(path, f"it lies in the folder of another machine type, {other}", machines)
+    if number is not None and any(one.id.isdecimal() for one in candidates):
+        candidates = [one for one in candidates if _same_id(one.id, number)]
+        if not candidates:
+            raise _ask(path, f"it is from machine id {number}, which the model lacks", machines)
+    elif len(candidates) > 1:
+        # A number in a file's name is more often a counter than an id.
+        ids = {one.id for one in candidates if one.id}
+        named = _named(ids, trail[-2:], "") or _named(
+            {one for one in ids if not one.isdecimal()}, (), whole.stem
+        )
+        candidates = [one for one in candidates if one.id in named]
+    if len(candidates) != 1:
+        raise _ask(path, "its path does not say which machine it is from", machines)
+    return candidates[0]
+
+
+def _named(known: set[str], trail: Sequence[str], stem: str) -> set[str]:
+    """The known names that the nearest folder bears or, failing that, that the file's name holds."""
+    for index in reversed(range(len(trail))):
+        folder = trail[index]
+        if folder in known:
+            return {folder}
+        forms = {_fold(folder), _fold(subject(folder))}
+        if index:
+            forms.add(_fold(mimii.levelled(trail[index - 1], folder)))
+        if found := {name for name in known if _fold(name) in forms}:
+            return found
+    found = {
+        name
+        for name in known
+        if re.search(rf"(?<![^\W_]){re.escape(_fold(name))}(?![^\W_])", _fold(stem))
+    }
+    return {name for name in found if not any(name != other and name in other for other in found)}
+
+
+def _other_type(whole: Path, types: set[str]) -> str | None:
+    """The type of a data set's file that lies beside one of the model's types and is not one."""
+    for below in list(whole.parents)[:2]:
+        if below.name.lower() in names.SPLITS or names.folder_id(below.name):
+            own = below.parent
+            if _named(types, own.parts[-2:], ""):
+                return None
+            if any((own.parent / kind / below.name).is_dir() for kind in types):
+                return own.name
+    return None
+
+
+def _same_id(one: str, other: str) -> bool:
+    if one.isdecimal() and other.isdecimal():
+        return one.lstrip("0") == other.lstrip("0")
+    return bool(one) and _fold(one) == _fold(other)
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _ask(path: Path, reason: str, machines: Sequence[Machine]) -> UsageError:
+    return UsageError(
+        f"{path}: {reason}. The model knows {some(machines, _LISTED)}. "
+        f"Choose with --machine, for example --machine {machines[0]}."
+    )

@@ -1,0 +1,135 @@
+"""From a root and the name of its layout to an inventory."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from asd_host import tables
+from asd_host.errors import UsageError, suggest
+from asd_host.recordings import dcase, folders, mimii, names, table
+from asd_host.recordings.inventory import Findings, Inventory, some
+from asd_host.recordings.truth import read_truth
+from asd_host.recordings.walk import Folder, absolute, walk
+
+Layout: TypeAlias = Literal["dcase", "mimii", "folders", "table"]
+
+_READERS = {"dcase": dcase.read, "mimii": mimii.read, "folders": folders.read}
+_SHAPES = {
+    "dcase": dcase.SHAPE,
+    "mimii": mimii.SHAPE,
+    "folders": folders.SHAPE,
+    "table": "a CSV file with the columns path, machine, split and label",
+}
+
+
+def find_recordings(
+    root: Path,
+    layout: Layout,
+    *,
+    extra: Sequence[Path] = (),
+    types: Sequence[str] = (),
+    ground_truth: Path | None = None,
+) -> Inventory:
+    """List the recordings under ``root`` and the ``extra`` roots, which share one layout.
+
+    ``types`` keeps only those machine types. ``ground_truth`` is a list, or a folder of lists,
+    with the labels of test recordings whose names hold none.
+    """
+    findings = Findings()
+    roots = [root, *extra]
+    for one in roots:
+        if not one.exists():
+            raise UsageError(f"{one}: no such file or folder.")
+    if layout == "table":
+        for one in roots:
+            if one.is_dir() and not table.tables_in(one):
+                raise misfit(one, layout, walk(one, findings), findings)
+        table.read([table.locate(one) for one in roots], findings)
+        if not findings.recordings:
+            raise UsageError(" ".join([f"{root} lists no recordings.", *findings.reasons()]))
+    else:
+        _read_trees(roots, layout, findings)
+    if types:
+        _keep_types(root, types, findings)
+    if ground_truth is not None:
+        findings.recordings = read_truth(ground_truth).apply(findings.recordings)
+    return findings.inventory()
+
+
+def likely_layout(tree: Sequence[Folder]) -> Layout:
+    """The layout that most of a tree's files fit."""
+    half = sum(len(folder.files) for folder in tree) / 2
+    named = sum(
+        names.parse_dcase(file) is not None
+        for folder in tree
+        if dcase.locate(folder)
+        for file in folder.files
+    )
+    if named > half:
+        return "dcase"
+    raw = sum(len(folder.files) for folder in tree if mimii.locate(folder))
+    return "mimii" if raw > half else "folders"
+
+
+def misfit(root: Path, layout: str, tree: Sequence[Folder], findings: Findings) -> UsageError:
+    """Say what a root holds instead of recordings in this layout, and what would fit."""
+    if not tree:
+        message = f"{root} holds no recordings."
+        if findings.ignored:
+            message += f" Passed over: {some(findings.ignored)}."
+        if any(name.lower().endswith(".zip") for name in findings.ignored):
+            message += " Unpack the zip files first."
+        if layout != "table" and table.tables_in(root):
+            message += " To take the recordings from a CSV file, use the table layout."
+        return UsageError(" ".join([message, *findings.reasons()]))
+    fitting = likely_layout(tree)
+    if fitting == layout:
+        return UsageError(" ".join([f"{root} holds no usable recordings.", *findings.reasons()]))
+    count = sum(len(folder.files) for folder in tree)
+    return UsageError(
+        f"{root} is not in the {layout} layout, which is {_SHAPES[layout]}. It holds {count:,} "
+        f"audio files, such as {tree[0].prefix}{tree[0].files[0]}. Use `layout: {fitting}`."
+    )
+
+
+def _read_trees(roots: Sequence[Path], layout: Layout, findings: Findings) -> None:
+    trees = []
+    unique: dict[Path, Folder] = {}
+    for root in roots:
+        if root.suffix.lower() in tables.SUFFIXES and root.is_file():
+            raise UsageError(f"{root} is a table, not a {layout} folder. Use `layout: table`.")
+        step = Path(os.path.relpath(absolute(root), absolute(roots[0]))).as_posix()
+        tree = walk(root, findings, "" if step == "." else f"{step}/")
+        # Any tree can be read as folders, but that would pool the ids of a type into one machine.
+        if not tree or (layout == "folders" and _pools_machines(tree)):
+            raise misfit(root, layout, tree, findings)
+        trees.append(tree)
+        for folder in tree:
+            unique.setdefault(folder.path.resolve(), folder)
+    _READERS[layout](list(unique.values()), findings)
+    used = {one.name.rpartition("/")[0] for one in findings.recordings}
+    for root, tree in zip(roots, trees, strict=True):
+        if not any(unique[folder.path.resolve()].prefix[:-1] in used for folder in tree):
+            raise misfit(root, layout, tree, findings)
+
+
+def _pools_machines(tree: Sequence[Folder]) -> bool:
+    ids: dict[tuple[str, ...], set[str]] = {}
+    for folder in tree:
+        found = ids.setdefault(folder.parts[:1], set())
+        found.update(filter(None, map(names.folder_id, folder.parts[1:])))
+        found.update(parsed.id for parsed in map(names.parse_dcase, folder.files) if parsed)
+    return any(len(found) > 1 for found in ids.values()) and likely_layout(tree) != "folders"
+
+
+def _keep_types(root: Path, types: Sequence[str], findings: Findings) -> None:
+    present = {one.machine.type.casefold(): one.machine.type for one in findings.recordings}
+    for kind in types:
+        if kind.casefold() not in present:
+            raise UsageError(
+                f'{root} has no machine type "{kind}".{suggest(kind, present.values())} '
+                f"It has {some(sorted(present.values()), 20)}."
+            )
+    wanted = {kind.casefold() for kind in types}
+    findings.recordings = [r for r in findings.recordings if r.machine.type.casefold() in wanted]
