@@ -2,12 +2,12 @@
 
 import io
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import BinaryIO
 
 import av
-import numpy as np
 from av.audio.frame import AudioFrame
 from av.audio.stream import AudioStream
 from av.container import InputContainer
@@ -18,12 +18,14 @@ from asd_host.errors import UnreadableRecording
 
 _OPTIONS = {
     # No playlist or script is among these, and with no protocol FFmpeg can open nothing itself.
-    "format_whitelist": "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,mpegts,ogg,w64,wav,wv",
+    "format_whitelist": "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,mpegts,ogg,w64,wav",
     "protocol_whitelist": "none",
 }
-_STATE_THEIR_LENGTH = {"aiff", "au", "caf", "flac", "ogg", "wv"}
+_STATE_THEIR_LENGTH = {"flac", "ogg"}
 _BAD_PACKETS_AT_AN_END = 2
 """A captured stream may begin or end in mid-frame, and a tag may follow it."""
+_GAP_SECONDS = 0.5
+"""A jump in timestamps that clocks and small dropouts do not explain."""
 _LEAD_IN_SECONDS = 2
 """Decoded and dropped after a seek, since a lossy frame builds on those before it."""
 
@@ -61,7 +63,8 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Decoder:
 
     def blocks(first: int, length: int) -> Iterator[Array]:
         position, rest = 0, itertools.chain([opening], frames)
-        if first > 2 * _LEAD_IN_SECONDS * rate and opening.time is not None:
+        timed = container.format.name != "asf"  # WMA's timestamps are a frame or more out.
+        if first > 2 * _LEAD_IN_SECONDS * rate and timed and opening.time is not None:
             target = opening.time + first / rate - _LEAD_IN_SECONDS
             landed = _seek(container, stream, target)
             if (frame := next(landed, None)) is None:
@@ -78,14 +81,14 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Decoder:
                 yield _samples(frame)[max(0, first - position) :]
             position += frame.samples
         if not first:
-            _check_length(container, stream, position / rate)
+            _check_length(container, stream, position, rate)
 
     return Decoder(header, lambda first, length: joined(blocks(first, length), length))
 
 
 def _unopened(head: bytes) -> UnreadableRecording:
-    magics = (b"RIFF", b"fLaC", b"OggS", b"ID3", b"caff", b"#!AMR", b"\x1a\x45\xdf\xa3")
-    if head[8:12] != b"WEBP" and (head.startswith(magics) or head[4:8] == b"ftyp"):
+    magics = (b"fLaC", b"OggS", b"ID3", b"caff", b"#!AMR", b"\x1a\x45\xdf\xa3")
+    if head.startswith(magics) or head[4:8] == b"ftyp" or head[8:12] in (b"WAVE", b"AIFF", b"AVI "):
         return UnreadableRecording("damaged: it starts like a recording, but its header is broken")
     return UnreadableRecording("not audio: its content is in no known sound or video format")
 
@@ -103,7 +106,7 @@ def _audio_stream(container: InputContainer) -> AudioStream:
 
 def _decode(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
     """Yield frames to the end. A hole is refused: closing it up would sound like an impact."""
-    bad, begun = 0, False
+    bad, begun, due = 0, False, math.inf
     try:
         for packet in container.demux(stream):
             try:
@@ -117,7 +120,15 @@ def _decode(container: InputContainer, stream: AudioStream) -> Iterator[AudioFra
                 if bad and begun:
                     raise UnreadableRecording("damaged: part of its sound does not decode")
                 bad, begun = 0, True
-            yield from (frame for frame in frames if frame.samples)
+            for frame in frames:
+                if frame.time is not None and frame.sample_rate:
+                    if frame.time > due + _GAP_SECONDS:
+                        raise UnreadableRecording(
+                            f"damaged: its sound from {due:.2f} to {frame.time:.2f} s is missing"
+                        )
+                    due = frame.time + frame.samples / frame.sample_rate
+                if frame.samples:
+                    yield frame
     except av.FFmpegError as error:
         raise UnreadableRecording("damaged: part of its sound does not decode") from error
 
@@ -158,13 +169,13 @@ def _seconds(container: InputContainer, stream: AudioStream, source: _Source) ->
     return max(times[1] - times[0], 0.0)
 
 
-def _check_length(container: InputContainer, stream: AudioStream, seconds: float) -> None:
-    name = container.format.name
+def _check_length(container: InputContainer, stream: AudioStream, frames: int, rate: int) -> None:
+    name, seconds = container.format.name, frames / rate
     # An MP3's length is a guess, unless it has the encoder's tag, which also delays its start.
     exact = name in _STATE_THEIR_LENGTH or (name == "mp3" and stream.start_time)
     stated = _stated_seconds(stream)
     # Stated lengths count the encoder's padding, which decoding drops.
-    if exact and seconds < stated - max(0.1, 2400 / stream.rate):
+    if exact and seconds < stated - max(0.1, 2400 / rate):
         detail = f"it holds {seconds:.2f} of the {stated:.2f} s that it states"
         # An Ogg file states its length on its last page, so what is missing is in the middle.
         raise UnreadableRecording(f"damaged: {detail}") if name == "ogg" else cut_off(detail)

@@ -1,4 +1,4 @@
-"""Whether a container is all there. FFmpeg takes an early end for the end, or for bad data."""
+"""Whether a container is all there. Decoders take an early end for the end, or for bad data."""
 
 import struct
 from typing import BinaryIO
@@ -8,6 +8,7 @@ from asd_host.errors import UnreadableRecording
 
 _LARGEST_OGG_PAGE = 27 + 255 + 255 * 255
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_ASF_PROPERTIES = b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11"
 _MP4_BOXES = (b"moov", b"moof", b"mdat")
 
 
@@ -17,12 +18,27 @@ def check_ending(file: BinaryIO, head: bytes, size: int) -> None:
         _check_mp4(file, size)
     elif head.startswith(b"OggS"):
         _check_ogg(file, size)
-    elif head.startswith(b"\x1a\x45\xdf\xa3"):
-        _check_size(size, _matroska_size(head))
-    elif head.startswith(b"riff"):  # Wave64
-        _check_size(size, _unless_unknown(int.from_bytes(head[16:24], "little"), 63))
-    elif head.startswith(b"RIFF") and head[8:12] == b"AVI ":
-        _check_size(size, _unless_unknown(int.from_bytes(head[4:8], "little"), 32))
+    elif head.startswith(b"caff"):
+        _check_caf(file, size)
+    else:
+        _check_size(size, _stated_size(head))
+
+
+def _stated_size(head: bytes) -> int:
+    """The file's size by its first bytes, or 0 where they do not say."""
+    if head.startswith(b"\x1a\x45\xdf\xa3"):
+        return _matroska_size(head)
+    if head.startswith(b"riff") and head[24:28] == b"wave":  # Wave64
+        return _unless_unknown(int.from_bytes(head[16:24], "little"), 63)
+    if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
+        return _unless_unknown(int.from_bytes(head[4:8], "little"), 32)
+    if head.startswith((b"FORM", b"RIFX")) and head[8:12] in (b"AIFF", b"AIFC", b"WAVE"):
+        return _unless_unknown(int.from_bytes(head[4:8], "big"), 32)
+    if head.startswith(b".snd"):
+        return _unless_unknown(int.from_bytes(head[8:12], "big"), 32)
+    if head.startswith(b"\x30\x26\xb2\x75"):  # WMA
+        return int.from_bytes(head.partition(_ASF_PROPERTIES)[2][32:40], "little")
+    return 0
 
 
 def _check_size(size: int, stated: int) -> None:
@@ -52,6 +68,17 @@ def _check_mp4(file: BinaryIO, size: int) -> None:
             "unfinished header: the MP4 index is missing, so the recorder or the copy was "
             "stopped before the end"
         )
+
+
+def _check_caf(file: BinaryIO, size: int) -> None:
+    position = 8
+    for _ in range(MAX_CHUNKS):
+        file.seek(position)
+        length = int.from_bytes(file.read(12)[4:], "big", signed=True)
+        if length < 0 or position >= size:  # An unknown length is -1.
+            break
+        position += 12 + length
+        _check_size(size, position)
 
 
 def _check_ogg(file: BinaryIO, size: int) -> None:

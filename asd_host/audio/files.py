@@ -17,7 +17,7 @@ from asd_host.errors import UnreadableRecording
 
 SUFFIXES = frozenset(
     {".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".caf", ".au"}
-    | {".mp3", ".mp2", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".wv", ".weba", ".mka"}
+    | {".mp3", ".mp2", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".wma", ".weba", ".mka"}
     | {".amr", ".awb", ".3ga", ".3gp", ".3gpp", ".3g2"}
     | {".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi", ".mts", ".m2ts"}
 )
@@ -92,15 +92,16 @@ def _opened(path: Path) -> Iterator[Decoder]:
 
 
 def _decoder(file: BinaryIO, size: int, stack: ExitStack) -> Decoder:
-    head = file.read(128)
+    head = file.read(4096)
     if wav.MAGIC.match(head) and (decoder := wav.open_wav(file, size)):
         return decoder
-    if head.startswith(b"fLaC"):
-        from asd_host.audio.flac import open_flac
-
-        if decoder := open_flac(file, stack):
-            return decoder
     check_ending(file, head, size)
+    # MP3 and Ogg go to FFmpeg: libsndfile's MP3 decoder prints, and it reads one link of a chain.
+    if head.startswith((b"fLaC", b"FORM", b"caff", b"riff", b".snd", b"RIFX")):
+        from asd_host.audio.lossless import open_lossless
+
+        if decoder := open_lossless(file, stack):
+            return decoder
     from asd_host.audio.containers import open_container
 
     return open_container(file, head, stack)

@@ -1,4 +1,4 @@
-"""FLAC, through soundfile."""
+"""FLAC, AIFF, CAF, Wave64, AU and big-endian WAV, through soundfile."""
 
 import os
 from collections.abc import Iterator
@@ -12,26 +12,30 @@ from asd_host.contract import Array
 from asd_host.errors import UnreadableRecording
 
 _UNKNOWN_LENGTH = 2**63 - 1
+_TYPES = {
+    **dict.fromkeys(("PCM_S8", "PCM_U8", "PCM_16"), "int16"),
+    **dict.fromkeys(("PCM_24", "PCM_32"), "int32"),
+    **dict.fromkeys(("FLOAT", "DOUBLE"), "float64"),
+}
 
 
-def open_flac(file: BinaryIO, stack: ExitStack) -> Decoder | None:
-    """None for what libsndfile cannot read: 32-bit samples, or a header that states no length."""
+def open_lossless(file: BinaryIO, stack: ExitStack) -> Decoder | None:
+    """None for what FFmpeg reads better: other codecs, 32-bit FLAC, a header without a length."""
     try:
         sound = stack.enter_context(_open(file))
     except soundfile.LibsndfileError:
         return None
-    if sound.frames == _UNKNOWN_LENGTH:
+    if sound.frames in (0, _UNKNOWN_LENGTH) or sound.subtype not in _TYPES:
         return None
     check_limits(sound.samplerate, sound.channels)
     header = Header(sound.samplerate, sound.channels, sound.frames / sound.samplerate)
-    dtype = "int16" if sound.subtype == "PCM_16" else "int32"
 
     def blocks(first: int, length: int) -> Iterator[Array]:
         try:
             if 0 < first < sound.frames:
                 sound.seek(first)
             for frame in range(first, sound.frames, length):
-                block = sound.read(length, dtype, always_2d=True)
+                block = sound.read(length, _TYPES[sound.subtype], always_2d=True)
                 if len(block) < min(length, sound.frames - frame):
                     raise _refusal(file, header)
                 yield block
@@ -54,4 +58,4 @@ def _refusal(file: BinaryIO, header: Header) -> UnreadableRecording:
             sound.seek(sound.frames - 1)
     except soundfile.LibsndfileError:
         return cut_off(f"it ends before the {header.seconds:.2f} s that it states")
-    return UnreadableRecording("damaged: some of its FLAC frames do not decode")
+    return UnreadableRecording("damaged: part of its sound does not decode")
