@@ -23,7 +23,7 @@ SUFFIXES = frozenset(
 )
 """The suffixes, in lower case, that mark a file in a folder as a recording."""
 
-_DECODED_SAMPLES = 1 << 20
+_DECODED_SAMPLES = 1 << 18
 """Samples decoded at a time, over all channels. This bounds the memory that reading takes."""
 _BLOCK_SECONDS = 30
 _SETTLING_SAMPLES = 512

@@ -31,20 +31,22 @@ def channel_index(channel: int, channels: int) -> int:
 def refuse_silent_channel(blocks: Iterable[Array], index: int) -> Iterator[Array]:
     """Pass blocks on, and refuse at the end if only other channels than ``index`` had sound."""
     blocks = iter(blocks)
-    low = high = None
+    rest, live = None, np.False_
     for block in blocks:
         yield block
-        if _varies(block[:256, index]) or _varies(block[:, index]):
+        # Silence is any constant: an unconnected input often rests a step or two off zero.
+        rest = block[0].copy() if rest is None else rest
+        if (block[:256, index] != rest[index]).any() or (block[:, index] != rest[index]).any():
             yield from blocks
             return
-        low = block.min(axis=0) if low is None else np.minimum(low, block.min(axis=0))
-        high = block.max(axis=0) if high is None else np.maximum(high, block.max(axis=0))
-    if low is None or high is None:
+        if not live.any() and ((block[0] != rest).any() or (block[1:] != block[:-1]).any()):
+            live = (block != rest).any(axis=0)
+    if rest is None:
         raise UnreadableRecording("no samples: it ends before the first one")
-    if low[index] == high[index] and (live := np.flatnonzero(low < high)).size:
+    if live.any():
         raise UnreadableRecording(
-            f"silent channel: channel {index + 1} is digital silence but channel {live[0] + 1} "
-            f"has sound; choose it with {_CHOOSE}"
+            f"silent channel: channel {index + 1} is digital silence but channel "
+            f"{live.argmax() + 1} has sound; choose it with {_CHOOSE}"
         )
 
 
@@ -79,8 +81,3 @@ def resample(blocks: Iterable[Array], source_rate: int, rate: int) -> Iterator[A
             yield samples
     if (samples := resampler.resample_chunk(np.empty(0, np.float32), last=True)).size:
         yield samples
-
-
-def _varies(samples: Array) -> bool:
-    """An unconnected input often rests a step or two off zero, which is silence too."""
-    return bool((samples != samples[0]).any())
