@@ -1,47 +1,168 @@
 """The levels and spectra of normal sound, and how a clip stands against the nearest of them."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 import pydantic
 
-from asd_host.alarm.vitals import LEVEL, LULL, MEAN, VITALS_SIZE, band_edges
+from asd_host.alarm.vitals import BANDS, LEVEL, LULL, MEAN, RATE, SPECTRA, band_edges
 from asd_host.contract import Array, Explanation
+
+MOST_PROFILES = 16
+
+_LEVEL_MARGIN_DB = 3.0
+_QUIET_DB = 6.0  # stopped, if what is left is another sound and no band is louder
+_HUSHED_DB = 12.0  # stopped, if what is left is another sound
+_GONE_DB = 24.0  # stopped, whatever is left
+_LOUDER_BAND_DB = 6.0
+_PEAK_SCATTER_DB = 3.0
+
+
+class Profile(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """A group of normal clips that sound alike, such as those of one duty point."""
+
+    level_db: float
+    lowest_db: float
+    highest_db: float
+    spectra_db: tuple[float, ...] = pydantic.Field(min_length=2 * BANDS, max_length=2 * BANDS)
+    """The bands' mean levels, then their peak levels."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Table:
+    """The profiles as arrays, with one row each."""
+
+    spectra: Array
+    shapes: Array
+    lowest: Array
+    highest: Array
+    quietest: float
+    usual: tuple[float, float]
+    """Levels that suit every profile."""
 
 
 class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """Vitals of normal clips."""
+    """Names a change of level or a stop, which a detector that ignores gain cannot hear."""
 
-    rate: int
-    low_db: float
-    high_db: float
+    groups: tuple[Profile, ...] = pydantic.Field(min_length=1, max_length=MOST_PROFILES)
+    margin_db: float
+    """How far a level may lie outside those heard."""
+    tolerance_db: float
+    """How far a normal clip's shape lies from the nearest profile's at most."""
     lull_db: float
-    typical: tuple[float, ...] = pydantic.Field(min_length=VITALS_SIZE, max_length=VITALS_SIZE)
+    """The quietest quarter of a second in normal sound."""
 
     @classmethod
-    def fit(cls, vitals: Array, rate: int) -> Self:
+    def fit(cls, vitals: Array) -> Self:
+        """From the normal clips' ``(clips, VITALS_SIZE)``."""
+        vitals = vitals.astype(np.float64)
+        membership = _group(vitals[:, MEAN])
+        groups = [
+            Profile(
+                level_db=round(group[:, LEVEL].mean(), 1),
+                lowest_db=round(group[:, LEVEL].min(), 1),
+                highest_db=round(group[:, LEVEL].max(), 1),
+                spectra_db=group[:, SPECTRA].mean(axis=0).round(1).tolist(),
+            )
+            for group in (vitals[membership == number] for number in np.unique(membership))
+        ]
+        # Levels that lie far apart have not shown their whole range. A wide gap is a duty point.
+        gaps = np.diff(np.sort(vitals[:, LEVEL]), prepend=-np.inf, append=np.inf)
+        spacing = np.minimum(np.minimum(gaps[:-1], gaps[1:]), 2).mean()
         return cls(
-            rate=rate,
-            low_db=float(vitals[:, LEVEL].min()),
-            high_db=float(vitals[:, LEVEL].max()),
+            groups=tuple(groups),
+            margin_db=_LEVEL_MARGIN_DB + 5 * float(spacing),
+            tolerance_db=_tolerance(_shape(vitals[:, SPECTRA])),
             lull_db=float(vitals[:, LULL].min()),
-            typical=np.median(vitals, axis=0).tolist(),
         )
 
-    def state(self, row: Array, suspect: bool) -> Literal["level", "stopped"] | None:
-        level = float(row[LEVEL])
-        if level < self.low_db - 15:
+    @cached_property
+    def _table(self) -> _Table:
+        spectra = np.array([group.spectra_db for group in self.groups])
+        lowest = np.array([group.lowest_db for group in self.groups]) - self.margin_db
+        highest = np.array([group.highest_db for group in self.groups]) + self.margin_db
+        quietest = min(group.lowest_db for group in self.groups)
+        usual = float(lowest.max()), float(highest.min())
+        return _Table(spectra, _shape(spectra), lowest, highest, quietest, usual)
+
+    def state(self, row: Array, *, suspect: bool) -> Literal["level", "stopped"] | None:
+        """Name an unusual level. ``suspect`` says that the clip's score is over the threshold."""
+        table, level = self._table, row.item(LEVEL)
+        if table.usual[0] <= level <= table.usual[1]:
+            return None
+        distances = _distances(_shape(row[SPECTRA]), table.shapes)
+        nearest = distances.min()
+        alike = distances <= max(self.tolerance_db, 1.5 * nearest)
+        if (alike & (table.lowest <= level) & (level <= table.highest)).any():
+            return None
+
+        drop = table.quietest - level
+        gain = self.level_change(row).change_db
+        same_sound = nearest <= min(self.tolerance_db, abs(gain) / 2)
+        if drop > _GONE_DB:
             return "stopped"
-        return None if suspect or self.low_db - 4 < level < self.high_db + 4 else "level"
+        if drop > max(_QUIET_DB, self.margin_db) and not same_sound:
+            rise = row[MEAN] - table.spectra[:, :BANDS].max(axis=0)
+            if drop > _HUSHED_DB or rise.max() < _LOUDER_BAND_DB:
+                return "stopped"
+        return "level" if same_sound or not suspect else None
 
     def interrupted(self, row: Array) -> bool:
-        return float(row[LULL]) < self.lull_db - 3
+        """Whether a part of the clip is quieter than normal sound ever is."""
+        return bool(row.item(LULL) < self.lull_db - _LEVEL_MARGIN_DB)
 
     def level_change(self, row: Array) -> Explanation:
-        return Explanation(0, self.rate / 2, float(row[LEVEL]) - self.typical[LEVEL])
+        """The level against that of the profile with the nearest shape."""
+        nearest = self.groups[_distances(_shape(row[SPECTRA]), self._table.shapes).argmin()]
+        return Explanation(0.0, row.item(RATE) / 2, row.item(LEVEL) - nearest.level_db)
+
+    def stop_change(self, row: Array) -> Explanation:
+        """The level against that of the quietest profile."""
+        quietest = min(group.level_db for group in self.groups)
+        return Explanation(0.0, row.item(RATE) / 2, row.item(LEVEL) - quietest)
 
     def band_change(self, row: Array) -> Explanation:
-        change = row[MEAN] - self.typical[MEAN]
-        band = int(np.abs(change).argmax())
-        edges = band_edges(self.rate).tolist()
-        return Explanation(edges[band], edges[band + 1], float(change[band]))
+        """The run of bands that differs most from the nearest profile."""
+        changes = row[SPECTRA] - self._table.spectra
+        mean, peak = changes[np.vecdot(changes, changes).argmin()].reshape(2, BANDS)
+        peaks_tell = np.abs(peak).max() > np.abs(mean).max() + _PEAK_SCATTER_DB
+        change = peak if peaks_tell else mean
+        worst = int(np.abs(change).argmax())
+        outside = np.flatnonzero(change * np.sign(change[worst]) < abs(change[worst]) / 2)
+        first = outside[outside < worst].max(initial=-1) + 1
+        stop = outside[outside > worst].min(initial=BANDS)
+        low, high = band_edges(row.item(RATE))[[first, stop]].tolist()
+        size = float(change[first:stop].mean())
+        return Explanation(low, high, size, "peak level" if peaks_tell else "level")
+
+
+def _shape(spectra: Array) -> Array:
+    """Spectra ``(..., 2 * BANDS)`` without their gain, scaled so that distances are RMS dB."""
+    return (spectra - spectra.sum(axis=-1, keepdims=True) / (2 * BANDS)) / (2 * BANDS) ** 0.5
+
+
+def _distances(one: Array, many: Array) -> Array:
+    differences = many - one
+    return np.sqrt(np.vecdot(differences, differences))
+
+
+def _group(spectra: Array) -> Array:
+    """Number each clip by its nearest centre. Centres are picked farthest first."""
+    membership = np.zeros(len(spectra), np.intp)
+    nearest = _distances(spectra[0], spectra)
+    for number in range(1, MOST_PROFILES):
+        distances = _distances(spectra[nearest.argmax()], spectra)
+        membership[distances < nearest] = number
+        nearest = np.minimum(nearest, distances)
+    return membership
+
+
+def _tolerance(shapes: Array) -> float:
+    """Half as much again as a clip's distance to its nearest neighbour usually reaches."""
+    if len(shapes) < 2:
+        return 2.0
+    sample = shapes[:: -(-len(shapes) // (4 * MOST_PROFILES))]
+    neighbours = [np.partition(_distances(shape, sample), 1)[1] for shape in sample]
+    return max(1.0, 1.5 * float(np.quantile(neighbours, 0.9, method="lower")))

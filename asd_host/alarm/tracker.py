@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 
 from asd_host.alarm.events import Event, Kind
-from asd_host.alarm.profiles import Profiles
-from asd_host.alarm.signal import Signal
-from asd_host.alarm.tail import Tail
+from asd_host.alarm.normal import Normal
 from asd_host.contract import Array
 
 FALSE_EVENTS_PER_DAY = 0.5
@@ -17,13 +15,13 @@ FALSE_EVENTS_PER_DAY = 0.5
 # _DECAY solves exp(-_DECAY * _ORDINARY) = 1 - _DECAY.
 _ORDINARY = 3.0
 _DECAY = 0.9405
-_PASSES = 0.05
+_PASSES = 0.055
 _LEVEL_CLIPS = 3  # a change of level begins and ends with this many clips in a row
 
 
 @dataclass
-class _Run:
-    """Clips that are, or may become, one event."""
+class Run:
+    """One clip, or consecutive clips that are or may become one event."""
 
     kind: Kind
     start: float
@@ -34,53 +32,53 @@ class _Run:
     clips: int = 1
     announced: bool = False
 
-    def extend(self, clip: "_Run") -> None:
-        self.end = clip.end
-        self.clips += 1
-        if clip.score > self.score:
-            self.score, self.peak, self.row = clip.score, clip.peak, clip.row
+    def extend(self, later: "Run") -> None:
+        self.end = later.end
+        self.clips += later.clips
+        if later.score > self.score:
+            self.score, self.peak, self.row = later.score, later.peak, later.row
+
+    def event(self, normal: Normal, *, ongoing: bool = False) -> Event:
+        score = math.nan if self.kind in ("silent", "bandwidth") else self.score
+        change = normal.change(self.kind, self.row)
+        return Event(self.start, self.end, self.kind, score, self.peak, change, ongoing)
 
 
 class Tracker:
     """Follows consecutive clips that do not overlap, in constant memory."""
 
-    def __init__(
-        self, tail: Tail, profiles: Profiles, signal: Signal, threshold: float, clip_seconds: float
-    ) -> None:
-        self._tail, self._profiles, self._signal = tail, profiles, signal
+    def __init__(self, normal: Normal, threshold: float, clip_seconds: float) -> None:
+        self._normal = normal
         self._threshold = threshold
-        chance = FALSE_EVENTS_PER_DAY / 2 * clip_seconds / 86400
-        self._strong = max(tail.score(-math.log(chance)), threshold)
+        chance = min(FALSE_EVENTS_PER_DAY / 2 * clip_seconds / 86400, _PASSES / 2)
+        self._strong = max(normal.tail.score(chance), threshold)
         self._enough = math.log(_PASSES / chance) / _DECAY
         self._pushed = 0
         self._evidence = 0.0
-        self._fault: _Run | None = None
-        self._state: _Run | None = None
+        self._fault: Run | None = None
+        self._state: Run | None = None
         self._state_missed = 0
-        self._held: _Run | None = None
+        self._held: Run | None = None
 
     def push(self, start: float, end: float, score: float, vitals_row: Array) -> list[Event]:
         """Take the next clip. Return the events that it establishes or shows to be over."""
-        kind = classify(self._signal, self._profiles, self._threshold, score, vitals_row)
-        unscored = kind in ("silent", "bandwidth")
-        clip = _Run(
-            kind or "fault",
-            float(start),
-            float(end),
-            math.nan if unscored else float(score),
-            self._pushed,
-            vitals_row.copy(),
-        )
+        kind = self._normal.state(score, vitals_row, self._threshold)
+        row = vitals_row.copy()  # the caller may reuse its buffer
+        clip = Run(kind or "fault", float(start), float(end), float(score), self._pushed, row)
         self._pushed += 1
         held, self._held = self._held, None
+        if kind == "level":
+            # It may be a passing noise, so it neither ends a fault at once nor counts for one.
+            fault = self._weigh(held) if held and not self._quieter(clip) else []
+            return fault + self._add_evidence(-_ORDINARY) + self._follow_state(clip)
         if kind:
-            if held:
-                clip.start = held.start
+            clip.start = held.start if held else clip.start
             return self._end_fault() + self._follow_state(clip)
 
+        # The clip in which the sound stops or comes back scores high, and is no fault. Which it
+        # is shows only in the next clip.
         events = self._weigh(held) if held else []
-        # A clip in which the sound stops or comes back scores high, and is no fault.
-        interrupted = self._profiles.interrupted(vitals_row)
+        interrupted = self._normal.profiles.interrupted(row)
         if interrupted and self._state and self._state.announced and not self._state_missed:
             self._state.end = clip.end
             return events + self._end_state()
@@ -95,20 +93,30 @@ class Tracker:
         held, self._held = self._held, None
         return (self._weigh(held) if held else []) + self._end_state() + self._end_fault()
 
-    def _weigh(self, clip: _Run) -> list[Event]:
-        step = (self._tail.surprise(clip.score) - _ORDINARY) / self._tail.memory
-        strong = clip.score > self._strong
-        self._evidence = self._enough if strong else min(self._evidence + step, self._enough)
-        if self._evidence <= 0:
-            return self._end_fault()
-        fault = self._fault
-        if fault is None or (strong and not fault.announced and fault.score <= self._threshold):
-            fault = self._fault = clip
-        elif step > 0:
-            fault.extend(clip)
-        return self._announce(fault) if self._evidence >= self._enough else []
+    def _quieter(self, clip: Run) -> bool:
+        return self._normal.profiles.level_change(clip.row).change_db < 0
 
-    def _follow_state(self, clip: _Run) -> list[Event]:
+    def _weigh(self, clip: Run) -> list[Event]:
+        strong = clip.score > self._strong
+        step = math.inf if strong else self._normal.tail.surprise(clip.score) - _ORDINARY
+        events = self._add_evidence(step)
+        if step <= 0:
+            return events
+        fault, certain = self._fault, self._evidence >= self._enough
+        if fault is None or (strong and not fault.announced and fault.end < clip.start):
+            fault = self._fault = clip
+        elif certain or not fault.announced or clip.score > fault.score:
+            fault.extend(clip)
+        return self._announce(fault) if certain else []
+
+    def _add_evidence(self, step: float) -> list[Event]:
+        if not (self._fault and self._fault.announced):
+            step /= self._normal.tail.memory
+        # Held at `_enough`, so that the worst fault is over a few calm clips after its end.
+        self._evidence = min(self._evidence + step, self._enough)
+        return self._end_fault() if self._evidence <= 0 else []
+
+    def _follow_state(self, clip: Run) -> list[Event]:
         events = []
         if self._state and self._state.kind == clip.kind:
             self._state.extend(clip)
@@ -128,34 +136,14 @@ class Tracker:
 
     def _end_fault(self) -> list[Event]:
         run, self._fault, self._evidence = self._fault, None, 0.0
-        return [self._event(run, ongoing=False)] if run and run.announced else []
+        return [run.event(self._normal)] if run and run.announced else []
 
     def _end_state(self) -> list[Event]:
         run, self._state = self._state, None
-        return [self._event(run, ongoing=False)] if run and run.announced else []
+        return [run.event(self._normal)] if run and run.announced else []
 
-    def _announce(self, run: _Run) -> list[Event]:
+    def _announce(self, run: Run) -> list[Event]:
         if run.announced:
             return []
         run.announced = True
-        return [self._event(run, ongoing=True)]
-
-    def _event(self, run: _Run, *, ongoing: bool) -> Event:
-        change = explain(self._profiles, run.kind, run.row)
-        return Event(run.start, run.end, run.kind, run.score, run.peak, change, ongoing)
-
-
-def classify(
-    signal: Signal, profiles: Profiles, threshold: float, score: float, row: Array
-) -> Kind | None:
-    if defect := signal.defect(row):
-        return "silent" if defect.startswith("silent") else "bandwidth"
-    if math.isnan(score):
-        return "silent"
-    return profiles.state(row, score > threshold)
-
-
-def explain(profiles: Profiles, kind: Kind, row: Array):  # type: ignore[no-untyped-def]
-    if kind == "fault":
-        return profiles.band_change(row)
-    return profiles.level_change(row) if kind in ("level", "stopped") else None
+        return [run.event(self._normal, ongoing=True)]

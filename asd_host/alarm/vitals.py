@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
 
-VITALS_REVISION = 1
+VITALS_REVISION = 2
 """Part of the cache key. Raise it when a row's layout or values change."""
 
 BANDS = 32
@@ -18,11 +18,13 @@ LEVEL = 0
 LULL = 1  # level of the quietest quarter of a second
 GAPS = 2  # share of the clip, 0 to 1, in which the samples stand still
 BANDWIDTH = 3  # Hz: where a filter cuts the spectrum off, or else half the rate
-MEAN = slice(4, 4 + BANDS)  # level in each band
-PEAK = slice(4 + BANDS, 4 + 2 * BANDS)  # level in each band in its loudest frame
-VITALS_SIZE = PEAK.stop
+RATE = 4  # samples per second
+MEAN = slice(5, 5 + BANDS)  # level in each band
+PEAK = slice(MEAN.stop, MEAN.stop + BANDS)  # level in each band in its loudest frame
+SPECTRA = slice(MEAN.start, PEAK.stop)
+VITALS_SIZE: int = PEAK.stop
 
-FLOOR_DB = -200.0
+DIGITAL_SILENCE_DB = -130.0  # under the noise of any converter
 
 _FRAME = 512
 _BINS = _FRAME // 2
@@ -51,14 +53,15 @@ def measure_vitals(samples: Array, rate: int) -> Array:
     row = np.empty(VITALS_SIZE, np.float32)
     row[LEVEL] = _decibels(energy.mean())
     row[LULL] = _decibels(np.convolve(energy, np.full(block, 1 / block), "valid").min())
-    row[GAPS] = np.count_nonzero(energy == 0) / len(energy)
+    row[GAPS] = np.count_nonzero(energy < 10 ** (DIGITAL_SILENCE_DB / 10)) / len(energy)
     row[BANDWIDTH] = _cliff(_decibels(spectrum)) * rate / _FRAME
+    row[RATE] = rate
     row[MEAN] = _decibels(spectrum @ _band_weights() / len(power))
     row[PEAK] = _decibels(bands.max(axis=0))
     return row
 
 
-def band_edges(rate: int) -> Array:
+def band_edges(rate: float) -> Array:
     """The bands' borders in Hz, ``(BANDS + 1,)``."""
     return np.minimum(_EDGES - 0.5, _BINS) * rate / _FRAME
 
@@ -84,4 +87,4 @@ def _band_weights() -> Array:
 
 
 def _decibels(power: Array) -> Array:
-    return 10 * np.log10(np.maximum(power, 10 ** (FLOOR_DB / 10)))
+    return 10 * np.log10(np.maximum(power, 1e-20))

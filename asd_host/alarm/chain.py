@@ -1,0 +1,98 @@
+"""Whether a clip came through a working recording chain, with the bandwidth of normal sound."""
+
+from typing import Self
+
+import numpy as np
+import pydantic
+
+from asd_host.alarm.events import hertz
+from asd_host.alarm.vitals import (
+    BANDS,
+    BANDWIDTH,
+    DIGITAL_SILENCE_DB,
+    GAPS,
+    LEVEL,
+    MEAN,
+    RATE,
+    band_edges,
+)
+from asd_host.contract import Array
+
+_DEAD_DB = -85.0  # the last two bits of a 16-bit recorder
+_DEAD_DROP_DB = 20.0
+_WHITE_DB = 1.5
+_EXTRA_GAPS = 0.25
+_SAME_BANDWIDTH = 0.92  # a good resampler keeps 95% of the band
+_EMPTY_BAND_DB = 12.0
+_SMOOTH_DB = 10.0
+
+
+def silence(row: Array, normal_db: float = -np.inf) -> str | None:
+    """Why no microphone can have heard this clip, or None."""
+    level = row.item(LEVEL)
+    if level >= _DEAD_DB:
+        return None
+    if level < DIGITAL_SILENCE_DB:
+        return "silent: digital silence"
+    # A converter's own noise is white. A faint recording of a machine is not.
+    density = row[MEAN] - 10 * np.log10(np.diff(band_edges(row.item(RATE))))
+    if level < normal_db - _DEAD_DROP_DB or np.ptp(np.percentile(density, [25, 75])) < _WHITE_DB:
+        return f"silent: dead microphone ({level:.0f} dB of full scale)"
+    return None
+
+
+class Chain(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """What microphone, recorder and codec delivered for most of the normal clips."""
+
+    level_db: float
+    gaps: float
+    bandwidth_hz: float
+    bands_db: tuple[float, ...] = pydantic.Field(min_length=BANDS, max_length=BANDS)
+
+    @classmethod
+    def fit(cls, vitals: Array) -> Self:
+        """From ``(clips, VITALS_SIZE)``. Of two equal halves, the healthier one sets the norm."""
+        middle = np.quantile(vitals, 0.5, axis=0, method="higher").tolist()
+        return cls(
+            level_db=middle[LEVEL],
+            gaps=float(np.quantile(vitals[:, GAPS], 0.5, method="lower")),
+            bandwidth_hz=middle[BANDWIDTH],
+            bands_db=tuple(round(level, 1) for level in middle[MEAN]),
+        )
+
+    def defect(self, row: Array) -> str | None:
+        """Why this clip says nothing about the machine, or None."""
+        if reason := silence(row, self.level_db):
+            return reason
+        gaps, bandwidth = row.item(GAPS), row.item(BANDWIDTH)
+        if gaps > self.gaps + _EXTRA_GAPS:
+            return f"silent: {gaps:.0%} of the sound is digital silence"
+        if bandwidth < _SAME_BANDWIDTH * self.bandwidth_hz and self._cut_off(row):
+            return f"low bandwidth: {self._ends(bandwidth)}"
+        if self.bandwidth_hz < _SAME_BANDWIDTH * bandwidth and self._opened_up(row):
+            return f"high bandwidth: {self._ends(bandwidth)}"
+        return None
+
+    def _ends(self, bandwidth: float) -> str:
+        return (
+            f"the sound ends at {hertz(bandwidth)} and normal sound at {hertz(self.bandwidth_hz)}"
+        )
+
+    def _cut_off(self, row: Array) -> bool:
+        """A loud new noise can end in a cliff too, but it leaves the usual sound above it."""
+        first = _band_above(row, row.item(BANDWIDTH))
+        stop = max(_band_above(row, self.bandwidth_hz), first + 1)
+        return bool(np.median((self.bands_db - row[MEAN])[first:stop]) > _EMPTY_BAND_DB)
+
+    def _opened_up(self, row: Array) -> bool:
+        """Without the filter the spectrum simply goes on, which a new tone or hiss does not."""
+        above = _band_above(row, self.bandwidth_hz)
+        below = max(above - 3, 0)
+        bands = row[MEAN]
+        rise = bands - self.bands_db
+        filled = rise[above : above + 3].min() - max(rise[below], 0) > _EMPTY_BAND_DB
+        return bool(filled and abs(bands[above] - bands[below]) < _SMOOTH_DB)
+
+
+def _band_above(row: Array, frequency: float) -> int:
+    return min(int(np.searchsorted(band_edges(row.item(RATE)), frequency)), BANDS - 1)
