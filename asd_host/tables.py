@@ -13,7 +13,8 @@ from asd_host.errors import UsageError
 SUFFIXES = frozenset({".csv", ".tsv"})
 MAX_BYTES = 64 * 2**20
 MAX_LINES = 1_000_000
-SEPARATORS = ",;\t|"
+SEPARATORS = "\t;|,"
+"""Of two that fit equally, the earlier wins: a comma is often a decimal mark."""
 _HEAD = 100
 """Lines in which the first row of a table is looked for."""
 
@@ -88,7 +89,7 @@ def is_number(text: str) -> bool:
 
 def heading(text: str) -> str:
     """A column's name however it was typed: "Machine ID" and "machineId" give "machineid"."""
-    return re.sub(r"[\W_]+", "", text).casefold()
+    return re.sub(r"[\s_.:#*-]+", "", text).casefold()
 
 
 def read_table(path: Path, recognise: Callable[[Sequence[str]], bool]) -> Table:

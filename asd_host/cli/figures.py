@@ -45,7 +45,7 @@ def print_figures(
 
 
 def _rows(metrics: Metrics) -> dict[_Key, str]:
-    rows = {}
+    rows: dict[_Key, str] = {}
     for kind in metrics.types:
         machines = [one.machine for one in metrics.machines if one.machine.type == kind.type]
         rows |= {("machine", one.type, one.id): str(one) for one in machines}

@@ -1,5 +1,6 @@
 """How well scores separate anomalous from normal recordings, by DCASE's rules."""
 
+from asd_host.metrics.evaluation import evaluate
 from asd_host.metrics.figures import (
     DomainFigures,
     Figures,
@@ -20,6 +21,7 @@ __all__ = [
     "Official",
     "TypeFigures",
     "auc_pauc",
+    "evaluate",
     "measure",
     "roc_curve",
     "submission_files",

@@ -28,7 +28,7 @@ def auc_pauc(scores: Array, labels: Array, max_fpr: float = 0.1) -> tuple[Array,
     area = above.sum(axis=1, dtype=np.float64)
     partial = (above[:, : -steps - 1 : -1] * width).sum(axis=1)
     tied = np.take_along_axis(faults, np.maximum(below - 1, 0), axis=1) == normal
-    for row in np.flatnonzero(tied.any(axis=1)):
+    for row in np.flatnonzero(tied.any(axis=1)).tolist():
         # Equal scores of both classes make a diagonal, which the limit may cut part of the way.
         level = below[row] - faults[row].searchsorted(normal[row], "left")
         area[row] += level.sum() / 2

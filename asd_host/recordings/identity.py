@@ -77,7 +77,7 @@ def _machine(path: Path, whole: Path, number: str | None, machines: Sequence[Mac
 
 
 def _named(known: set[str], trail: Sequence[str], stem: str) -> set[str]:
-    """The known names that the nearest folder bears or, failing that, that the file's name holds."""
+    """The known names that the nearest folder bears, or else that the file's name holds."""
     for index in reversed(range(len(trail))):
         folder = trail[index]
         if folder in known:

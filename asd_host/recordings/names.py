@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from asd_host.audio import SUFFIXES
 from asd_host.recordings.inventory import Split
 
 DOMAINS = ("source", "target")
@@ -59,13 +60,16 @@ def stem(name: str) -> str:
 def parse_dcase(name: str) -> DcaseName | None:
     """Read a file name of any DCASE year, labelled or not."""
     if match := _BY_ID.match(name):
-        return DcaseName(match[2], False, match[1] and LABELS[match[1].lower()])
+        return DcaseName(match[2], False, LABELS.get((match[1] or "").lower()))
     if match := _BY_SECTION.match(stem(name)):
-        section, domain, label, rest = match.groups()
-        return DcaseName(
-            section, True, label and LABELS[label.lower()], domain and domain.lower(), rest or ""
-        )
+        section, domain, label, rest = match.groups("")
+        return DcaseName(section, True, LABELS.get(label.lower()), domain.lower() or None, rest)
     return None
+
+
+def is_file_name(text: str) -> bool:
+    """Whether a table's cell names a recording: by its suffix, or as DCASE does."""
+    return text[text.rfind(".") :].lower() in SUFFIXES or parse_dcase(text) is not None
 
 
 def parse_attributes(text: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 
 from asd_host import tables
@@ -168,7 +168,8 @@ def _by_subfolders(tree: Sequence[Folder], findings: Findings) -> None:
 def _owners(tree: Sequence[Folder]) -> list[str]:
     """Each folder's machine: the first name that tells it from the others, if all have one."""
     trails = [list(filter(None, map(subject, folder.parts))) for folder in tree]
-    shared = len(commonprefix(trails))
+    levels = (set(level) for level in zip(*trails, strict=False))
+    shared = len(list(takewhile(lambda level: len(level) == 1, levels)))
     if all(len(trail) > shared for trail in trails):
         return [trail[shared] for trail in trails]
     return [folders.root_name(tree[0])] * len(tree)

@@ -12,145 +12,171 @@ from asd_host.recordings.inventory import Recording
 from asd_host.recordings.table import parse_label
 
 _PER_SECTION = re.compile(r"ground_truth_(.+?)_(?:section|id)_[0-9]+", re.I)
-_NAME_COLUMNS = frozenset({"path", "file", "filename", "name", "recording"})
+_LABELS_FOLDER = "ground_truth_data"
+_DOMAINS_FOLDER = "ground_truth_domain"
+_DOMAINS = {"0": "source", "1": "target", "source": "source", "target": "target"}
 
 
 @dataclass(frozen=True)
 class Fact:
     """What the lists say of one recording."""
 
+    name: str
     label: int | None = None
     domain: str | None = None
 
 
 @dataclass
 class Truth:
-    """Facts by machine type and file name. Type "" holds those of lists that name no type."""
+    """Facts by machine type and file name, both folded. Type "" is for lists that name no type."""
 
     source: Path
     facts: dict[tuple[str, str], Fact] = field(default_factory=dict)
 
     def apply(self, recordings: Sequence[Recording]) -> list[Recording]:
-        """Label the recordings that are not for training. At least one must be listed."""
+        """Label the recordings that are not for training."""
         result = []
-        owners: dict[str, str] = {}
-        matched = False
-        for recording in recordings:
-            kind, file = recording.machine.type, key(recording.path.name)
-            fact = self.facts.get((kind.casefold(), file))
-            if recording.split != "train" and fact is None and (fact := self.facts.get(("", file))):
-                if owners.setdefault(file, kind) != kind:
-                    raise UsageError(
-                        f"{self.source} does not say whether its {recording.path.name} is of "
-                        f"{owners[file]} or of {kind}. Put a line with the type above its rows."
-                    )
-            if recording.split == "train" or fact is None:
-                result.append(recording)
+        owners: dict[tuple[str, str], Recording] = {}
+        for one in recordings:
+            entry = None if one.split == "train" else self._entry(one)
+            if entry is None:
+                result.append(one)
                 continue
-            matched = True
-            if {recording.label, fact.label} == {0, 1}:
+            other = owners.setdefault(entry, one)
+            if other is not one:
                 raise UsageError(
-                    f"{self.source} gives {recording.name} the label {fact.label}, against its "
-                    "name. Is it the list for these recordings?"
+                    f"{self.source} does not say whether its {one.path.name} is {other.name} of "
+                    f"{other.machine} or {one.name} of {one.machine}. Names must be unique within "
+                    "a machine type, and a line with the type must stand above its rows."
                 )
-            label = recording.label if fact.label is None else fact.label
-            result.append(replace(recording, label=label, domain=fact.domain or recording.domain))
-        if not matched:
-            kind, file = next(iter(self.facts))
+            fact = self.facts[entry]
+            if {one.label, fact.label} == {0, 1}:
+                raise UsageError(
+                    f"{self.source} gives {one.name} the label {fact.label}, but it has the label "
+                    f"{one.label}. Is this the list for these recordings?"
+                )
+            label = one.label if fact.label is None else fact.label
+            result.append(replace(one, label=label, domain=fact.domain or one.domain))
+        if not owners and any(one.label is None for one in recordings):
+            (kind, _), fact = next(iter(self.facts.items()))
             raise UsageError(
                 f"{self.source} lists none of the test recordings. It starts with "
-                f"{f'{kind} {file}'.strip()}: is it the list for this year and these machines?"
+                f"{f'{kind} {fact.name}'.strip()}: is it the list for this year and these machines?"
             )
         return result
 
+    def missing(self, recordings: Sequence[Recording]) -> list[str]:
+        """What the lists hold for these recordings' machines, beyond the recordings themselves."""
+        entries = {entry for entry in map(self._entry, recordings) if entry}
+        machines = {(kind, _id(self.facts[kind, file])) for kind, file in entries}
+        return [
+            f"{kind} {fact.name}".strip()
+            for (kind, file), fact in self.facts.items()
+            if (kind, file) not in entries and (kind, _id(fact)) in machines
+        ]
 
-def key(name: str) -> str:
-    """A file's name without folder, suffix or case, so that a list of WAV files suits FLAC."""
-    return names.stem(name.replace("\\", "/").rpartition("/")[2]).casefold().removesuffix("_test")
+    def _entry(self, recording: Recording) -> tuple[str, str] | None:
+        file = _key(recording.path.name)
+        entries = ((recording.machine.type.casefold(), file), ("", file))
+        return next((entry for entry in entries if entry in self.facts), None)
 
 
 def read_truth(source: Path) -> Truth:
-    """Read one list, or the official lists in and below a folder."""
+    """Read one list, or the official lists in a folder."""
+    if not source.exists():
+        raise UsageError(f"{source}: no such file or folder.")
     truth = Truth(source)
     for path in _lists(source):
-        _read_list(path, truth)
+        _read_list(path, truth, of_domains=False)
+        # From 2022, the domains lie beside the labels, in files with the same names.
+        folder = path.absolute().parent
+        twin = folder.parent / _DOMAINS_FOLDER / path.name
+        if folder.name == _DOMAINS_FOLDER:
+            raise UsageError(f"{source} holds domains, not labels. Give {_LABELS_FOLDER}.")
+        if twin.is_file():
+            _read_list(twin, truth, of_domains=True)
     if not any(fact.label is not None for fact in truth.facts.values()):
         raise UsageError(
-            f"{source} gives no labels. Expected rows like id_05_00000000.wav,1 in a file, or a "
-            "folder with eval_data_list*.csv or ground_truth_*.csv."
+            f"{source} gives no labels. Expected a file with rows like id_05_00000000.wav,1 or a "
+            f"folder with eval_data_list*.csv, ground_truth_*.csv or {_LABELS_FOLDER}."
         )
     return truth
 
 
 def _lists(source: Path) -> list[Path]:
     if not source.is_dir():
-        found = [source]
-    else:
-        found = [
-            path
-            for path in sorted([*source.glob("*"), *source.glob("*/*")])
-            if path.suffix.lower() in tables.SUFFIXES
-            and path.name.lower().startswith(("ground_truth", "eval_data_list"))
-        ]
-    # From 2022, the domains lie beside the labels, in files with the same names.
-    twins = [
-        twin
-        for path in found
-        if path.resolve().parent.name == "ground_truth_data"
-        and (twin := path.resolve().parent.with_name("ground_truth_domain") / path.name).is_file()
+        return [source]
+    folder = source / _LABELS_FOLDER if (source / _LABELS_FOLDER).is_dir() else source
+    return [
+        path
+        for path in sorted(folder.iterdir())
+        if path.suffix.lower() in tables.SUFFIXES
+        and path.name.lower().startswith(("ground_truth", "eval_data_list"))
     ]
-    return list({path.resolve(): path for path in twins + found}.values())
 
 
-def _read_list(path: Path, truth: Truth) -> None:
-    table = tables.read_table(path, _is_entry)
+def _read_list(path: Path, truth: Truth, *, of_domains: bool) -> None:
+    table = tables.read_table(path, lambda cells: len(cells) > 1 and bool(_files(cells)))
     match = _PER_SECTION.match(path.name)
     kind = match[1] if match else ""
-    of_domains = path.resolve().parent.name == "ground_truth_domain"
-    for index, row in enumerate(table.rows):
-        cells = [cell for cell in row.cells if cell]
-        if len(cells) == 1 and not names.parse_dcase(cells[0]):
-            if not match and re.fullmatch(r"[\w-]+", cells[0]):
-                kind = cells[0]
+    columns: dict[str, int] = {}
+    for row in table.rows:
+        if row.cells[0].startswith("#"):
             continue
-        if any(tables.heading(cell) in _NAME_COLUMNS for cell in cells):
-            continue
-        if table.start is not None and index < table.start and not names.parse_dcase(cells[0]):
+        if not _files(row.cells):
+            filled = [cell for cell in row.cells if cell]
+            headings = {tables.heading(cell): index for index, cell in enumerate(row.cells)}
+            if "label" in headings:
+                columns = headings
+            elif len(filled) == 1 and not match:
+                kind = filled[0]
             continue
         try:
-            fact = _fact(cells[1:], of_domains)
+            fact = _fact(row, columns, of_domains)
         except ValueError as problem:
             raise table.error(row, str(problem)) from None
-        known = truth.facts.get((kind.casefold(), key(cells[0])), Fact())
+        entry = ((row.cell(columns.get("machinetype")) or kind).casefold(), _key(fact.name))
+        known = truth.facts.get(entry, fact)
         if {known.label, fact.label} == {0, 1}:
             raise table.error(
-                row, f"{cells[0]} is listed before with the other label. Give one year's lists."
+                row, f"{fact.name} is listed before with the other label. Give one year's lists."
             )
-        truth.facts[kind.casefold(), key(cells[0])] = Fact(
-            known.label if fact.label is None else fact.label, fact.domain or known.domain
-        )
+        label = known.label if fact.label is None else fact.label
+        truth.facts[entry] = Fact(fact.name, label, fact.domain or known.domain)
 
 
-def _is_entry(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    try:
-        return _fact(filled[1:], False).label is not None
-    except ValueError:
-        return False
-
-
-def _fact(cells: Sequence[str], of_domains: bool) -> Fact:
-    """Read what follows the file's name: [its labelled name,] [label[, domain]]."""
-    original = names.parse_dcase(cells[0]) if cells else None
-    values = cells[1:] if original else cells
+def _fact(row: tables.Row, columns: dict[str, int], of_domains: bool) -> Fact:
+    """Read a name and then its labelled name, its label, or both."""
+    files = _files(row.cells)
+    name = row.cells[files[0]].replace("\\", "/").rpartition("/")[2]
+    after = files[-1] + 1
     if of_domains:
-        values = ["", *values]
-    if not values and not original:
-        raise ValueError("the label is missing. Write 0 for normal or 1 for anomalous.")
-    label = parse_label(values[0]) if values else None
-    domain = values[1].lower() if len(values) > 1 else ""
-    domain = {"0": "source", "1": "target"}.get(domain, domain)
-    if original:
-        label = original.label if label is None else label
-        domain = original.domain or domain
-    return Fact(label, domain if domain in names.DOMAINS else None)
+        if row.cell(after).lower() not in _DOMAINS:
+            raise ValueError(
+                f'unknown domain "{row.cell(after)}". Write 0 for source, 1 for target.'
+            )
+        return Fact(name, None, _DOMAINS[row.cell(after).lower()])
+    label = parse_label(row.cell(columns.get("label", after)))
+    domain = _DOMAINS.get(row.cell(columns.get("domain")).lower())
+    for parsed in filter(None, (names.parse_dcase(row.cells[index]) for index in files[1:])):
+        if {label, parsed.label} == {0, 1}:
+            raise ValueError(f"the label {label} contradicts the name beside it.")
+        label = parsed.label if label is None else label
+        domain = domain or parsed.domain
+    return Fact(name, label, domain)
+
+
+def _files(cells: Sequence[str]) -> list[int]:
+    return [index for index, cell in enumerate(cells) if names.is_file_name(cell)]
+
+
+def _key(name: str) -> str:
+    """Without the suffix, so that a list of WAV files suits their FLAC copies."""
+    folded = names.stem(name).casefold()
+    # Some releases add "_test" to names that the lists give without it.
+    return folded.replace("_test", "") if folded.startswith("section_") else folded
+
+
+def _id(fact: Fact) -> str | None:
+    parsed = names.parse_dcase(fact.name)
+    return parsed.id if parsed else None

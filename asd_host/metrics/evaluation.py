@@ -1,0 +1,203 @@
+"""Figures from score files, whoever made them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from asd_host import tables
+from asd_host.contract import Machine
+from asd_host.errors import UsageError
+from asd_host.metrics.figures import Metrics, measure
+from asd_host.recordings import Recording, dcase, names
+from asd_host.recordings.inventory import some
+from asd_host.recordings.table import parse_label
+from asd_host.recordings.truth import read_truth
+
+MAX_DEPTH = 4
+"""Folders below DIR in which score files are looked for. An entry's package needs three."""
+
+_SCORE_FILE = re.compile(
+    # The organisers' baseline puts the year before the type, and its seed after the section.
+    r"anomaly_score_(?:DCASE(?P<year>20\d\d)T2)?(?P<type>.+?)_(?P<style>id|section)_(?P<id>[0-9]+)"
+    r"(?:_(?P<domain>source|target)_test)?",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """One file's rows."""
+
+    path: Path
+    recordings: list[Recording]
+    lines: list[int]
+    scores: list[float]
+    year: int | None
+    """2022 stands for any year from 2022 on."""
+    passed_over: list[int]
+
+
+def evaluate(source: Path, ground_truth: Path | None = None) -> Metrics:
+    """Measure the score files in a folder, or one file, by the rules of the year that they fit."""
+    files = [_read(path) for path in _score_files(source)]
+    _refuse_repeats(files)
+    recordings = [one for file in files for one in file.recordings]
+    notes = [
+        f"{file.path}: no recording is named in line {some(file.passed_over)}."
+        for file in files
+        if file.passed_over
+    ]
+    if ground_truth is not None:
+        truth = read_truth(ground_truth)
+        recordings = truth.apply(recordings)
+        if missing := truth.missing(recordings):
+            notes.append(
+                f"The score files lack {len(missing):,} of the ground truth's recordings, so these "
+                f"are not the official figures: {some(missing)}."
+            )
+    unlabelled = [f"{one.machine.type} {one.name}" for one in recordings if one.label is None]
+    if len(unlabelled) == len(recordings):
+        raise UsageError(
+            f"The names in {source} hold no labels ({some(unlabelled, 1)}). "
+            "Give the list of labels with --ground-truth."
+        )
+    if unlabelled:
+        notes.append(f"Left out {len(unlabelled):,} with no label: {some(unlabelled)}.")
+    scores = [score for file in files for score in file.scores]
+    metrics = measure(recordings, scores, _year(files))
+    if metrics.mean is None:
+        raise UsageError(" ".join([f"{source} gives no figures.", *metrics.notes, *notes]))
+    return replace(metrics, notes=(*notes, *metrics.notes))
+
+
+def _score_files(source: Path) -> list[Path]:
+    if not source.exists():
+        raise UsageError(f"{source}: no such file or folder.")
+    if not source.is_dir():
+        return [source]
+    found: list[Path] = []
+    for depth in range(MAX_DEPTH + 1):
+        found += [
+            path
+            for path in sorted(source.glob("*/" * depth + "*"))
+            if path.name.lower().startswith("anomaly_score")
+            and path.suffix.lower() in tables.SUFFIXES
+            and not any(part.startswith(".") for part in path.relative_to(source).parts)
+        ]
+        if found and depth == 0:
+            break
+    if not found and (source / "scores.csv").is_file():
+        return [source / "scores.csv"]
+    if not found:
+        raise UsageError(
+            f"{source} holds no score files. Their names are like anomaly_score_fan_id_00.csv or "
+            "anomaly_score_fan_section_00_test.csv."
+        )
+    return found
+
+
+def _read(path: Path) -> _Scores:
+    table = tables.read_table(path, _is_scored)
+    if table.start is None:
+        raise UsageError(f"{path} holds no scores. Its rows should be like id_01_00000000.wav,0.25")
+    first = table.rows[table.start]
+    named = next(index for index, cell in enumerate(first.cells) if names.is_file_name(cell))
+    columns = _columns(table.rows[: table.start], named)
+    scored = columns.get("score", named + 1 if named + 1 < len(first.cells) else named - 1)
+    rows, passed_over = [], []
+    for index, row in enumerate(table.rows):
+        if names.is_file_name(row.cell(named)) and not row.cells[0].startswith("#"):
+            rows.append(row)
+        elif index > table.start and any(map(tables.is_number, row.cells)):
+            passed_over.append(row.line)
+        elif any(map(names.is_file_name, row.cells)) and not row.cells[0].startswith("#"):
+            raise table.error(row, "this row is not laid out like the others. Write NAME,SCORE.")
+    for row in rows:
+        whole, fraction = row.cell(scored), row.cell(scored + 1)
+        split = re.fullmatch(r"[+-]?\d+,\d[\d.eE+-]*", f"{whole},{fraction}")
+        if split and len(row.cells) > len(table.rows[table.start - 1].cells) * bool(columns):
+            raise table.error(
+                row, f'"{split[0]}" may be one number or two columns. Use a decimal point.'
+            )
+    match = _SCORE_FILE.match(path.name)
+    recordings = [_recording(table, row, named, columns, match) for row in rows]
+    lines = [row.line for row in rows]
+    year = None if "machinetype" in columns else _year_of(match, recordings[0])
+    return _Scores(path, recordings, lines, table.numbers(rows, scored), year, passed_over)
+
+
+def _is_scored(cells: Sequence[str]) -> bool:
+    return any(map(names.is_file_name, cells)) and any(map(tables.is_number, cells))
+
+
+def _columns(above: Sequence[tables.Row], named: int) -> dict[str, int]:
+    """The headings of the last row above the scores that names a column of scores, if any."""
+    for row in reversed(above):
+        headings = {tables.heading(cell): index for index, cell in enumerate(row.cells)}
+        score = headings.get("score", headings.get("anomalyscore"))
+        if score is not None and score != named and row.cell(named):
+            return {**headings, "score": score}
+    return {}
+
+
+def _recording(
+    table: tables.Table,
+    row: tables.Row,
+    named: int,
+    columns: dict[str, int],
+    match: re.Match[str] | None,
+) -> Recording:
+    name = row.cell(named).replace("\\", "/")
+    path = Path(name)
+    parsed = names.parse_dcase(path.name)
+    if "machinetype" in columns:
+        machine = Machine(row.cell(columns["machinetype"]), row.cell(columns.get("machineid")))
+    else:
+        number = parsed.id if parsed else match["id"] if match else ""
+        machine = Machine(match["type"] if match else table.path.stem, number)
+    try:
+        label = parse_label(row.cell(columns.get("label")))
+    except ValueError as problem:
+        raise table.error(row, str(problem)) from None
+    if label is None:
+        folder = name.rpartition("/")[0].rpartition("/")[2]
+        label = names.worst([names.file_label(path.name), names.LABELS.get(folder.lower())])
+    domain = match["domain"].lower() if match and match["domain"] else None
+    return Recording(path, name, machine, "test", label, (parsed and parsed.domain) or domain)
+
+
+def _year_of(match: re.Match[str] | None, first: Recording) -> int | None:
+    if match is None:
+        parsed = names.parse_dcase(first.path.name)
+        return 2020 if parsed and not parsed.sectioned else None
+    if match["year"]:
+        return min(int(match["year"]), 2022)
+    if match["style"].lower() == "id":
+        return 2020
+    return 2021 if match["domain"] else 2022
+
+
+def _year(files: Sequence[_Scores]) -> int | None:
+    for file in files:
+        if file.year != files[0].year:
+            raise UsageError(
+                f"{files[0].path} and {file.path} are named by the rules of different DCASE "
+                "years. Evaluate one year at a time."
+            )
+    if files[0].year != 2022:
+        return files[0].year
+    return dcase.sectioned_year({one.machine.id for file in files for one in file.recordings})
+
+
+def _refuse_repeats(files: Sequence[_Scores]) -> None:
+    seen: dict[tuple[Machine, str | None, str], str] = {}
+    for file in files:
+        for one, line in zip(file.recordings, file.lines, strict=True):
+            here = f"{file.path}:{line}"
+            earlier = seen.setdefault((one.machine, one.domain, one.name), here)
+            if earlier != here:
+                raise UsageError(
+                    f"{here}: {one.name} was already scored at {earlier}. "
+                    "Evaluate one system at a time, with one row for each recording."
+                )
