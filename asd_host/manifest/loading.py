@@ -141,7 +141,9 @@ class _Wiring:
             if wanted is None:
                 self._say(location, f"this detector reads features, and none is named.{choice}")
             else:
-                self._say(location, f'no features "{wanted}".{suggest(str(wanted), known) or choice}')
+                self._say(
+                    location, f'no features "{wanted}".{suggest(str(wanted), known) or choice}'
+                )
 
     def _check_fuser(self, cls: type[Fuser], tune_on: Any, members: list[str]) -> None:
         if cls.needs_labels and tune_on is None:

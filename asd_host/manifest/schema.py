@@ -6,7 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from asd_host.contract import Scope
 
-MIN_CLIP_SECONDS = 0.5
+MIN_CLIP_SECONDS, MAX_CLIP_SECONDS = 0.5, 120
+MIN_RATE, MAX_RATE = 4000, 384_000
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -43,13 +44,13 @@ class Data(Section):
 
 
 class Audio(Section):
-    rate: Annotated[int, Field(ge=4000, le=384_000)] | Literal["auto"] = Field(
+    rate: Annotated[int, Field(ge=MIN_RATE, le=MAX_RATE)] | Literal["auto"] = Field(
         "auto", description="Sample rate in Hz. auto: 16000, or the training files' rate if lower."
     )
     channel: int = Field(1, ge=1, description="The channel to hear, counting from 1.")
-    clip_seconds: Annotated[float, Field(ge=MIN_CLIP_SECONDS, le=120)] | Literal["auto"] = Field(
-        "auto", description="Clip length. auto: that of short recordings, else 5 s windows."
-    )
+    clip_seconds: (
+        Annotated[float, Field(ge=MIN_CLIP_SECONDS, le=MAX_CLIP_SECONDS)] | Literal["auto"]
+    ) = Field("auto", description="Clip length. auto: that of short recordings, else 5 s windows.")
 
 
 class Use(Section):

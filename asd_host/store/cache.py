@@ -11,8 +11,8 @@ import platformdirs
 import xxhash
 
 from asd_host.contract import State
-from asd_host.store.files import partial_files, remove_abandoned
-from asd_host.store.hdf5 import create, read_state, reading, write_state
+from asd_host.store.files import partial_files
+from asd_host.store.hdf5 import create, is_whole, read_state, reading, write_state
 
 Shelf: TypeAlias = Literal["digests", "clips", "features", "fits", "scores"]
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
@@ -29,6 +29,8 @@ def key_of(*parts: object) -> str:
 @dataclass(frozen=True)
 class Cache:
     folder: Path
+    wary: bool = False
+    """Read each file through before counting on it. For after one was found damaged."""
 
     @classmethod
     def at(cls, folder: Path | str | None = None) -> Self:
@@ -40,7 +42,11 @@ class Cache:
         return self.folder / shelf / f"{key}.h5"
 
     def has(self, shelf: Shelf, key: str) -> bool:
-        return self.path(shelf, key).exists()
+        path = self.path(shelf, key)
+        return is_whole(path) if self.wary else path.exists()
+
+    def size(self, shelf: Shelf, key: str) -> int:
+        return self.path(shelf, key).stat().st_size
 
     def put(self, shelf: Shelf, key: str, state: State) -> None:
         with create(self.path(shelf, key)) as file:
@@ -54,7 +60,3 @@ class Cache:
         """Only the files that asd-host made: the folder may have been chosen carelessly."""
         yield from (self.folder / shelf).glob("[0-9a-f]" * 32 + ".h5")
         yield from partial_files(self.folder / shelf)
-
-    def tidy(self) -> None:
-        for shelf in SHELVES:
-            remove_abandoned(self.folder / shelf)

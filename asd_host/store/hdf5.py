@@ -31,12 +31,17 @@ class DamagedFile(AsdError):
 
 
 @contextmanager
-def create(path: Path, *, durable: bool = False) -> Iterator[h5py.File]:
+def create(path: Path) -> Iterator[h5py.File]:
     """A new file that takes the name ``path`` only when the block has succeeded."""
+    with replacing(path, durable=False) as partial, writing(partial) as file:
+        yield file
+
+
+@contextmanager
+def writing(partial: Path) -> Iterator[h5py.File]:
     # The 1.10 format checksums its own structure. Writing through a Python file turns a full disk
     # into a plain OSError; HDF5's own driver can crash the process when it closes such a file.
     with (
-        replacing(path, durable=durable) as partial,
         partial.open("w+b") as stream,
         h5py.File(stream, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file,
     ):
@@ -86,6 +91,21 @@ def read_state(group: h5py.Group) -> State:
         else:
             state["" if name == "%" else unquote(name)] = _read_array(group, name, MAX_ARRAY_BYTES)
     return state
+
+
+def is_whole(path: Path) -> bool:
+    """Read every array of one of our own files, so that every checksum is tried."""
+
+    def visit(name: str, item: h5py.HLObject) -> None:
+        if isinstance(item, h5py.Dataset):
+            item[()]
+
+    try:
+        with reading(path) as file:
+            file.visititems(visit)
+    except DamagedFile:
+        return False
+    return True
 
 
 def subgroup(group: h5py.Group, *names: str) -> h5py.Group:

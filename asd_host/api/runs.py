@@ -1,0 +1,121 @@
+"""``run``: a manifest in; a model, scores, figures and a report out."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from asd_host.api import outputs
+from asd_host.api.model import Model
+from asd_host.api.scores import Scores
+from asd_host.api.training import Means, train
+from asd_host.errors import UsageError
+from asd_host.evaluation import Evaluation, evaluate_verdicts
+from asd_host.manifest import Ensemble, load_manifest
+from asd_host.metrics import submission_files
+from asd_host.model.file import RUN_FILE, ModelFile
+from asd_host.recordings import Inventory, find_recordings
+from asd_host.registry import Registry
+from asd_host.report import render
+from asd_host.store import Cache, replacing
+from asd_host.workers import Progress
+
+_FILES = {
+    "model": RUN_FILE,
+    "scores": "scores.csv",
+    "metrics": "metrics.json",
+    "report": "report.html",
+}
+_KEEP_BYTES = 32 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    output: Path
+    """The folder that holds run.h5, scores.csv, metrics.json and report.html."""
+    model: Model
+    scores: Scores
+    metrics: Evaluation
+    work: Mapping[str, int]
+    """The tasks done, not found in the cache, for "extracting", "fitting" and "scoring"."""
+
+
+def run(
+    manifest: Path | str,
+    *,
+    data: Path | str | None = None,
+    output: Path | str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: Path | str | None = None,
+    plugins: Sequence[Path] = (),
+    progress: Progress | None = None,
+) -> Run:
+    """Fit, score, fuse and evaluate. ``output`` defaults to runs/<the manifest's name>."""
+    manifest, registry = Path(manifest), Registry(plugins)
+    ensemble = load_manifest(manifest, registry)
+    inventory = find_data(ensemble, manifest, data)
+    folder = Path(output) if output else Path("runs", manifest.stem)
+    for kind, name in _FILES.items():
+        outputs.claim(folder / name, kind)
+    tests = [recording for recording in inventory.recordings if recording.split == "test"]
+    blank = [0] * len(tests)
+    names = list(submission_files(tests, blank, blank, inventory.year))
+    outputs.claim_submission(folder / "submission", names)
+
+    means, channel = (
+        Means(jobs, Cache.at(cache), scheduler, progress),
+        ensemble.manifest.audio.channel,
+    )
+    with ExitStack() as files:
+        partial = files.enter_context(replacing(folder / RUN_FILE))
+        result = train(ensemble, inventory, means, partial, keep_bytes=_KEEP_BYTES)
+        verdicts = result.verdicts
+        evaluation = evaluate_verdicts(verdicts, ensemble.names, inventory.year, result.in_sample)
+        figures = {"generator": "asd-host", **evaluation.to_json()}
+        with Model(file := ModelFile(partial), registry):
+            report = render(file, verdicts, evaluation, channel)
+        outputs.stage_text(files, folder / _FILES["report"], report)
+        outputs.stage_text(files, folder / _FILES["metrics"], json.dumps(figures, indent=2) + "\n")
+        outputs.stage_text(
+            files, folder / _FILES["scores"], outputs.scores_csv(verdicts, ensemble.names)
+        )
+        scores, alarms = [v.score for v in verdicts], [v.alarm for v in verdicts]
+        submission = submission_files(tests, scores, alarms, inventory.year)
+        outputs.write_submission(folder / "submission", submission)
+    file = ModelFile(folder / RUN_FILE)
+    return Run(
+        folder,
+        Model(file, registry),
+        Scores(verdicts, inventory.ignored, file, channel),
+        evaluation,
+        result.work,
+    )
+
+
+def validate(manifest: Path | str, *, plugins: Sequence[Path] = ()) -> Ensemble:
+    """Check a manifest against the installed plugins. Raises UsageError with every problem."""
+    return load_manifest(Path(manifest), Registry(plugins))
+
+
+def find_data(ensemble: Ensemble, manifest: Path, data: Path | str | None) -> Inventory:
+    """Paths in a manifest are relative to it; ``data`` replaces its root."""
+    settings = ensemble.manifest.data
+
+    def located(text: str) -> Path:
+        return (manifest.parent / Path(text.replace("\\", "/")).expanduser()).absolute()
+
+    if data is None and settings.root is None:
+        raise UsageError(f"{manifest} has no data.root. Add one, or pass --data DIR.")
+    root = located(settings.root or "") if data is None else Path(data).absolute()
+    if not root.exists():
+        named = f"data.root in {manifest}" if data is None else "--data"
+        raise UsageError(f"{root} does not exist ({named}). Point --data at the recordings.")
+    return find_recordings(
+        root,
+        settings.layout,
+        extra=[located(text) for text in settings.extra],
+        types=settings.types,
+        ground_truth=located(settings.ground_truth) if settings.ground_truth else None,
+    )

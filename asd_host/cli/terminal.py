@@ -1,0 +1,146 @@
+"""Progress, notes and verdicts, as the commands print them."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from asd_host.errors import UnreadableRecording
+from asd_host.wording import clock, counted, printable
+
+if TYPE_CHECKING:
+    from asd_host import Event, Model, Verdict
+    from asd_host.workers import Progress
+
+_QUIET_SECONDS = 1.0
+_LOG_EVERY_SECONDS = 15.0
+_MOST_LISTED = 20
+
+
+@contextmanager
+def progress_bars() -> Iterator["Progress"]:
+    """Bars on a terminal, an occasional line in a log, and nothing for short work."""
+    began = logged = time.monotonic()
+    bars: Any = None
+    tasks: dict[str, Any] = {}
+
+    def show(stage: str, done: float, total: int) -> None:
+        nonlocal bars, logged
+        now = time.monotonic()
+        if not sys.stderr.isatty():
+            if now - logged >= _LOG_EVERY_SECONDS:
+                logged = now
+                note(f"{stage}: {done / total:.0%}")
+        elif now - began >= _QUIET_SECONDS:
+            if bars is None:
+                from rich.console import Console
+                from rich.progress import Progress as Bars
+
+                bars = Bars(console=Console(stderr=True), transient=True, redirect_stdout=False)
+                bars.start()
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+    try:
+        yield show
+    finally:
+        if bars is not None:
+            bars.stop()
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def print_model_notes(model: "Model") -> None:
+    for text in model.notes:
+        note(f"Note: {text}")
+    _note_some(f"Not learned: {name}: {cause}" for name, cause in model.left_out.items())
+
+
+def print_unscored(verdicts: Sequence["Verdict"]) -> None:
+    _note_some(f"No score: {v.recording.name}: {v.status}" for v in verdicts if v.alarm is None)
+
+
+def summary(verdicts: Sequence["Verdict"]) -> str:
+    unscored = sum(verdict.alarm is None for verdict in verdicts)
+    alarms = sum(bool(verdict.alarm) for verdict in verdicts)
+    text = f"Scored {counted(len(verdicts) - unscored, 'recording')}: {counted(alarms, 'alarm')}."
+    return text + (f" {unscored:,} more could not be scored." if unscored else "")
+
+
+def exit_if_unreadable(verdicts: Sequence["Verdict"], left_out: Iterable[str] = ()) -> None:
+    if any(left_out) or any(verdict.alarm is None for verdict in verdicts):
+        sys.exit(UnreadableRecording.exit_status)
+
+
+def print_verdict(verdict: "Verdict") -> None:
+    name = printable(verdict.recording.name)
+    if verdict.alarm is None:
+        click.echo(
+            f"{click.style('NO SCORE', fg='yellow')}        {name}: {printable(verdict.status)}"
+        )
+        return
+    word = click.style("ALARM ", fg="red", bold=True) if verdict.alarm else "normal"
+    click.echo(f"{word} {verdict.score:8.2f} {name}")
+    for event in verdict.events:
+        click.echo(f"{'':16}{clock(event.start)}-{clock(event.end)}  {printable(str(event))}")
+
+
+def print_event_json(event: "Event", source: str, machine: object) -> None:
+    _print_json(
+        type="event",
+        source=source,
+        machine=str(machine),
+        kind=event.kind,
+        start=round(event.start, 3),
+        end=round(event.end, 3),
+        ongoing=event.ongoing,
+        score=None if math.isnan(event.score) else event.score,
+        member=event.member,
+        change=event.change and asdict(event.change),
+        text=str(event),
+        audio=event.audio and str(event.audio),
+    )
+
+
+def print_verdict_json(verdict: "Verdict") -> None:
+    for event in verdict.events:
+        print_event_json(event, verdict.recording.name, verdict.machine)
+    _print_json(
+        type="recording",
+        path=verdict.recording.name,
+        machine=str(verdict.machine),
+        score=None if verdict.alarm is None else verdict.score,
+        alarm=verdict.alarm,
+        status=verdict.status,
+    )
+
+
+def expectation(model: "Model", machines: Iterable[Any]) -> str:
+    """What to expect of normal sound."""
+    alarms = [model.machines[machine].alarm for machine in machines]
+    return (
+        f"On normal sound, expect an alarm on up to {100 * alarms[0].false_alarm_rate:g}% of "
+        f"single clips, and {max(alarm.false_events_per_day for alarm in alarms):.2g} false events "
+        "a day in long recordings and streams."
+    )
+
+
+def _print_json(**fields: object) -> None:
+    click.echo(json.dumps({**fields, "time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}))
+
+
+def _note_some(lines: Iterable[str]) -> None:
+    every = list(lines)
+    for line in every[:_MOST_LISTED]:
+        note(line)
+    if len(every) > _MOST_LISTED:
+        note(f"... and {len(every) - _MOST_LISTED:,} more.")

@@ -1,0 +1,1 @@
+"""A fitted model: its file, and scoring new sound with it."""

@@ -1,0 +1,84 @@
+"""Opening a model file. It may come from a stranger: it runs no code and reads no other file."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from asd_host.contract import Machine, State
+from asd_host.errors import UsageError
+from asd_host.manifest import Ensemble, Manifest, wire
+from asd_host.model.contents import FORMAT_ATTRIBUTE, FORMAT_VERSION, MARK_ATTRIBUTE, Contents
+from asd_host.registry import Registry
+from asd_host.store import open_file, read_state
+from asd_host.store.hdf5 import damage_named, subgroup
+
+RUN_FILE = "run.h5"
+
+
+def is_model(path: Path) -> bool:
+    with suppress(OSError, KeyError, RuntimeError), open_file(path) as file:
+        return MARK_ATTRIBUTE in file.attrs
+    return False
+
+
+class ModelFile:
+    """Stays open, so that a model replaced on disk does not change under a running `watch`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path = path / RUN_FILE if path.is_dir() else path
+        if not path.is_file():
+            raise UsageError(f"no model at {path}. `asd-host fit` makes one.")
+        if not h5py.is_hdf5(path):
+            raise UsageError(f"{path} is not a model. The model comes first, then the sound.")
+        with damage_named(path):
+            self._file = open_file(path)
+            version = self._file.attrs.get(FORMAT_ATTRIBUTE)
+            if MARK_ATTRIBUTE not in self._file.attrs or not isinstance(version, np.integer):
+                raise UsageError(f"{path} is an HDF5 file, but not an asd-host model.")
+            if version > FORMAT_VERSION:
+                raise UsageError(
+                    f"{path} has model format {version}, newer than this asd-host's format "
+                    f"{FORMAT_VERSION}. Upgrade asd-host."
+                )
+            self.contents = Contents.model_validate(self.state("contents"))
+            self.manifest = Manifest.model_validate(self.contents.manifest)
+            self.members = names = list(self.manifest.detectors)
+            for entry in self.contents.machines:
+                if list(entry.norms.members) != names or [*map(bool, entry.fits)] != [True] * len(
+                    names
+                ):
+                    raise ValueError(f"the members of {entry.norms.machine} are not the manifest's")
+        self.norms = {entry.norms.machine: entry.norms for entry in self.contents.machines}
+        self.index = {machine: index for index, machine in enumerate(self.norms)}
+
+    def close(self) -> None:
+        self._file.close()
+
+    def state(self, *names: object) -> State:
+        with damage_named(self.path):
+            return read_state(subgroup(self._file, *map(str, names)))
+
+    def machine_state(self, machine: Machine, name: str) -> State:
+        return self.state("machines", self.index[machine], name)
+
+    def ensemble(self, registry: Registry) -> Ensemble:
+        """The model's manifest, wired to plugins that still compute what they did at the fit."""
+        where = f"the model {self.path} cannot be used here"
+        ensemble = wire(self.contents.manifest, registry, where).fingerprinted()
+        for spec in ensemble.specs:
+            with damage_named(self.path):
+                then = self.contents.components[f"{spec.kind} {spec.name}"]
+            if then.revision != spec.cls.revision:
+                raise UsageError(
+                    f"{where}: {spec} was fitted at revision {then.revision} ({then.distribution} "
+                    f"{then.version}), and the installed one has revision {spec.cls.revision}. "
+                    "Install that version, or fit again."
+                )
+            if then.fingerprint != spec.fingerprint:
+                raise UsageError(
+                    f"{where}: {spec} was fitted with {then.fingerprint}, and now has "
+                    f"{spec.fingerprint}. Restore the former, or fit again."
+                )
+        return ensemble

@@ -1,0 +1,153 @@
+"""Writing a pipeline's result as a model file."""
+
+import platform
+import secrets
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from asd_host.contract import Array, Machine, State
+from asd_host.model.contents import (
+    FORMAT_ATTRIBUTE,
+    FORMAT_VERSION,
+    MARK_ATTRIBUTE,
+    ComponentEntry,
+    Contents,
+    FitEntry,
+    MachineEntry,
+)
+from asd_host.pipeline import kept
+from asd_host.pipeline.fitting import read_fitted
+from asd_host.pipeline.runner import Result
+from asd_host.store import Cache, write_state
+from asd_host.store.hdf5 import writing
+from asd_host.verdicts import Verdict
+from asd_host.wording import listed
+
+
+def save(
+    result: Result,
+    cache: Cache,
+    partial: Path,
+    *,
+    keep_bytes: int,
+    pictures: Mapping[Machine, Array],
+) -> Contents:
+    """Training features of up to ``keep_bytes`` go in too. ``pictures`` replace the result's."""
+    ensemble = result.ensemble
+    keeps = kept.can_keep(ensemble, result.training_batches, cache, keep_bytes)
+    contents = _contents(result, keeps)
+    with writing(partial) as file:
+        file.attrs[MARK_ATTRIBUTE] = np.bytes_(contents.versions["asd-host"])
+        file.attrs[FORMAT_ATTRIBUTE] = FORMAT_VERSION
+        write_state(file.create_group("contents"), contents.model_dump())
+        for index, (fit, _) in enumerate(result.outcomes):
+            write_state(
+                file.create_group(f"fits/{index}"), read_fitted(cache.path("fits", fit.key))
+            )
+        for index, (machine, learned) in enumerate(result.machines.items()):
+            group = file.create_group(f"machines/{index}")
+            write_state(group.create_group("fuser"), learned.fuser.state)
+            normal = {
+                "members": learned.held.scores,
+                "fused": learned.fused,
+                "odd": learned.held.odd,
+            }
+            picture = pictures.get(machine, learned.picture)
+            write_state(group.create_group("normal"), {**normal, "picture": picture})
+            if keeps:
+                training = kept.keep(ensemble, learned.held.selection, cache)
+                write_state(group.create_group("training"), training)
+        write_state(file.create_group("scores"), _scores(result.verdicts, len(ensemble.members)))
+    return contents
+
+
+def _contents(result: Result, keeps_training: bool) -> Contents:
+    index_of = {fit.key: index for index, (fit, _) in enumerate(result.outcomes)}
+    return Contents(
+        id=secrets.token_hex(16),
+        versions={
+            "asd-host": metadata.version("asd-host"),
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+            "h5py": h5py.__version__,
+        },
+        manifest=result.ensemble.manifest.model_dump(mode="json"),
+        components={
+            f"{spec.kind} {spec.name}": ComponentEntry(
+                distribution=spec.origin.distribution,
+                version=spec.origin.version,
+                revision=spec.cls.revision,
+                fingerprint=spec.fingerprint,
+            )
+            for spec in result.ensemble.specs
+        },
+        rate=result.rate,
+        machines=tuple(
+            MachineEntry(
+                norms=learned.norms,
+                fits=tuple(tuple(index_of[key] for key in each.keys) for each in learned.fitted),
+            )
+            for learned in result.machines.values()
+        ),
+        fits=tuple(
+            FitEntry(
+                member=fit.member.name,
+                group=fit.group,
+                seed=fit.seed,
+                notes=tuple(outcome.notes),
+                curves={name: tuple(values) for name, values in outcome.curves.items()},
+            )
+            for fit, outcome in result.outcomes
+        ),
+        notes=tuple(_notes(result)),
+        left_out=result.left_out,
+        keeps_training=keeps_training,
+    )
+
+
+def _notes(result: Result) -> list[str]:
+    """What several machines or fits have to say is said once."""
+    sayers: dict[str, dict[str, None]] = {}
+    for fit, outcome in result.outcomes:
+        for note in outcome.notes:
+            sayers.setdefault(f"{fit.member.name}: {note}", {})[fit.group] = None
+    for machine, learned in result.machines.items():
+        notes = list(learned.norms.alarm.notes)
+        if odd := learned.norms.odd:
+            notes.append(
+                f"unlike the other normal sound: {listed(odd, 20)}. Listen to it. It does not set "
+                "the threshold, but sound like it may pass as normal: if it is not, remove it and "
+                "fit again."
+            )
+        for note in notes:
+            sayers.setdefault(note, {})[str(machine)] = None
+    notes = [*result.notes, *(f"{listed(who, 3)}: {note}" for note, who in sayers.items())]
+    if not result.ensemble.manifest.holdout:
+        notes.append(
+            "holdout is off, so the threshold comes from clips that the members were fitted on: "
+            "expect more false alarms than asked for."
+        )
+    return notes
+
+
+def _scores(verdicts: Sequence[Verdict], members: int) -> State:
+    scored = [verdict.clips for verdict in verdicts if len(verdict.clips)]
+    clips = np.concatenate(scored or [np.empty((0, 3 + members))])
+    return {
+        "recordings": [
+            [v.recording.name, v.machine.type, v.machine.id, v.recording.label, v.status]
+            for v in verdicts
+        ],
+        "score": np.array([verdict.score for verdict in verdicts]),
+        "alarm": np.array([bool(verdict.alarm) for verdict in verdicts], np.int8),
+        "clip_recording": np.repeat(
+            np.arange(len(verdicts)), [len(v.clips) for v in verdicts] or 0
+        ),
+        "clip_span": clips[:, :2],
+        "clip_score": clips[:, 2],
+        "clip_members": clips[:, 3:],
+    }

@@ -1,0 +1,61 @@
+"""Batches: the runs of one machine's recordings that are decoded, cached and scored together."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+from asd_host.alarm import VITALS_REVISION
+from asd_host.clips import Cutting
+from asd_host.contract import Extractor, Machine
+from asd_host.manifest import Spec
+from asd_host.pipeline.survey import Source
+from asd_host.store import key_of
+
+_USUAL_RECORDINGS = 128
+_MOST_SECONDS = 2400
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    machine: Machine
+    split: str
+    cutting: Cutting
+    sources: tuple[Source, ...]
+    confirmed: bool = False
+    """The user added these to a model as normal, so they are not named as odd."""
+
+    @cached_property
+    def key(self) -> str:
+        """Of the sound alone: neither names nor labels are part of it."""
+        digests = [source.digest for source in self.sources]
+        return key_of(digests, astuple(self.cutting), VITALS_REVISION)
+
+    @cached_property
+    def seconds(self) -> float:
+        return sum(source.seconds for source in self.sources)
+
+    def features_key(self, extractor: Spec[Extractor]) -> str:
+        return key_of(self.key, extractor.identity())
+
+
+def make_batches(sources: Iterable[Source], cutting: Cutting) -> Iterator[Batch]:
+    """Split one machine's recordings of one split.
+
+    The recordings' own digests say where a batch ends, so adding, changing or removing one leaves
+    the batches before and after it as they were, and cached.
+    """
+    held: list[Source] = []
+    seconds = 0.0
+    for source in sources:
+        held.append(source)
+        seconds += source.seconds
+        if int(source.digest[:8], 16) % _USUAL_RECORDINGS == 0 or seconds >= _MOST_SECONDS:
+            yield _batch(held, cutting)
+            held, seconds = [], 0.0
+    if held:
+        yield _batch(held, cutting)
+
+
+def _batch(sources: list[Source], cutting: Cutting) -> Batch:
+    first = sources[0].recording
+    return Batch(first.machine, first.split, cutting, tuple(sources))

@@ -1,0 +1,96 @@
+"""From held-out normal scores to each machine's norms: its odd clips and its threshold."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from asd_host.alarm import Alarm, odd_clips
+from asd_host.audio import read_span
+from asd_host.contract import Array, Machine
+from asd_host.errors import UnreadableRecording
+from asd_host.manifest import Ensemble
+from asd_host.pipeline.fitting import Fit, Outcome
+from asd_host.pipeline.fusion import Fusing
+from asd_host.pipeline.training import Selection
+from asd_host.spectrogram import spectrogram
+from asd_host.verdicts import Norms
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One machine's training clips, as the fits that did not see them scored them."""
+
+    selection: Selection
+    scores: Array
+    """``(clips, members)``, NaN where a member did not hold the clip out."""
+    odd: Array
+
+    @property
+    def usual(self) -> Array:
+        return self.scores[~self.odd]
+
+
+def held_out(
+    ensemble: Ensemble,
+    selections: Mapping[Machine, Selection],
+    outcomes: Sequence[tuple[Fit, Outcome]],
+) -> dict[Machine, HeldOut]:
+    names = ensemble.names
+    totals = {m: np.zeros((len(s.training.clips), len(names))) for m, s in selections.items()}
+    for fit, outcome in outcomes:
+        edges = np.cumsum([len(training.clips) for training in fit.sets])
+        for machine, part in zip(fit.machines, np.split(outcome.normal, edges), strict=False):
+            totals[machine][:, names.index(fit.member.name)] += part
+    found = {}
+    for machine, total in totals.items():
+        scores = total / [member.repeats for member in ensemble.members]
+        odd = odd_clips(scores, selections[machine].vitals)
+        if np.isnan(scores[~odd]).any(axis=1).all():  # nothing would be left to set a threshold
+            odd = odd & np.isnan(scores).any(axis=1)
+        found[machine] = HeldOut(selections[machine], scores, odd)
+    return found
+
+
+def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
+    """``fused`` has a score, or NaN, for each training clip."""
+    training = held.selection.training
+    cutting = training.clips[0].batch.cutting
+    doubted = held.odd & ~np.array([clip.batch.confirmed for clip in training.clips])
+    alarm = Alarm.fit(
+        fused[~held.odd & ~np.isnan(fused)],
+        held.selection.vitals[~doubted],
+        rate=cutting.rate,
+        false_alarm_rate=ensemble.manifest.alarm.false_alarm_rate,
+        clip_seconds=cutting.clip_seconds,
+    )
+    means, spreads = np.nanmean(held.usual, axis=0), np.nanstd(held.usual, axis=0)
+    return Norms(
+        machine=training.machine,
+        clip_seconds=cutting.clip_seconds,
+        alarm=alarm,
+        members=dict(zip(ensemble.names, zip(means, spreads, strict=True), strict=True)),
+        recordings=len({id(clip.recording) for clip in training.clips}),
+        clips=len(training.clips),
+        seconds=training.seconds,
+        odd=tuple(map(str, compress(training.clips, doubted))),
+    )
+
+
+def fuse_held_out(held: HeldOut, fuser: Fusing) -> Array:
+    return fuser(held.scores, f"the normal clips of {held.selection.training.machine}")
+
+
+def typical_picture(held: HeldOut, fused: Array) -> Array:
+    """The spectrogram of the training clip with the median score; empty if its file is gone."""
+    ranked = np.argsort(fused)[: int((~np.isnan(fused)).sum())]
+    clip = held.selection.training.clips[ranked[(len(ranked) - 1) // 2]]
+    cutting = clip.batch.cutting
+    with suppress(UnreadableRecording):
+        span = {"start": clip.start, "end": clip.end}
+        return spectrogram(
+            read_span(clip.recording.path, rate=cutting.rate, channel=cutting.channel, **span)
+        )
+    return np.empty((0, 0), np.float16)

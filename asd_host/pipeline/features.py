@@ -1,0 +1,52 @@
+"""The cached features of a batch: one array for each clip, packed into blocks."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from asd_host.contract import Array
+from asd_host.store import read_state, reading, write_state
+
+_BLOCK_BYTES = 4 << 20
+NO_FEATURES = np.empty((0, 0), np.float32)
+"""What a clip of digital silence has."""
+
+
+class FeatureWriter:
+    """Holds at most one block in memory, however long the recordings are."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._file = file
+        self._held: list[Array] = []
+        self._bytes = 0
+
+    def add(self, features: Array) -> None:
+        self._held.append(features)
+        self._bytes += features.nbytes
+        if self._bytes >= _BLOCK_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._held:
+            write_state(self._file.create_group(str(len(self._file))), pack(self._held))
+        self._held, self._bytes = [], 0
+
+
+def read_features(path: Path) -> Iterator[Array]:
+    with reading(path) as file:
+        for index in range(len(file)):
+            block = read_state(file[str(index)])
+            yield from unpack(block["frames"], block["lengths"])
+
+
+def pack(clips: list[Array]) -> dict[str, Array]:
+    frames = np.concatenate([features for features in clips if len(features)] or [NO_FEATURES])
+    return {"frames": frames, "lengths": np.array([len(features) for features in clips])}
+
+
+def unpack(frames: Array, lengths: Array) -> list[Array]:
+    frames.flags.writeable = False
+    ends = np.cumsum(lengths).tolist()
+    return [frames[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -1,0 +1,172 @@
+"""Fitting each member, and scoring the normal clips that each fit did not see."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from asd_host.contract import Array, Detector, Machine, State, Training
+from asd_host.errors import UsageError
+from asd_host.guard import blame, checked_score, checked_state
+from asd_host.manifest import Ensemble, Member
+from asd_host.pipeline.extraction import Extracting
+from asd_host.pipeline.feeding import Clips, Feeder
+from asd_host.pipeline.training import NEVER, NormalClip, TrainingSet, groups
+from asd_host.store import Cache, create, key_of, read_state, reading, write_state
+from asd_host.workers import Pulse, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One model of one member: one group of machines, one repeat."""
+
+    member: Member
+    group: str
+    sets: tuple[TrainingSet, ...]
+    negatives: tuple[TrainingSet, ...]
+    holdout: str
+    """The detector's "cross-fit" or "split"; "none" scores the clips that it was fitted on."""
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        features = self.member.features
+        return key_of(
+            self.member.detector.identity(),
+            features and features.identity(),
+            [training.key for training in self.sets],
+            [training.key for training in self.negatives],
+            self.holdout,
+            self.seed,
+        )
+
+    @property
+    def machines(self) -> list[Machine]:
+        return [training.machine for training in self.sets]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What a fit gave besides its state."""
+
+    normal: Array
+    """A score for each training clip, NaN where it was not held out."""
+    notes: list[str]
+    curves: dict[str, list[float]]
+
+
+def check_members(ensemble: Ensemble, machines: Sequence[Machine]) -> None:
+    """Let each detector refuse the run's machines before any work is done."""
+    for member in ensemble.members:
+        detector = member.detector.make()
+        with blame(str(member.detector), "checking the machines"):
+            try:
+                detector.check(machines)
+            except ValueError as error:
+                raise UsageError(f"{member.detector} cannot be trained here: {error}") from None
+
+
+def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[Fit]:
+    fits = []
+    for member in ensemble.members:
+        cls = member.detector.cls
+        learns = cls.fit is not Detector.fit
+        holdout = cls.holdout if learns and ensemble.manifest.holdout else "none"
+        for name, machines in groups(sets, member.scope):
+            own = tuple(sets[machine] for machine in machines)
+            others = [m for m in sorted(sets) if m not in machines] if cls.needs_negatives else []
+            negatives = tuple(sets[machine] for machine in others)
+            for repeat in range(member.repeats):
+                seed = derive_seed(ensemble.manifest.seed, repeat)
+                fits.append(Fit(member, name, own, negatives, holdout, seed))
+    return fits
+
+
+def derive_seed(*numbers: int) -> int:
+    return int(key_of("seed", numbers)[:8], 16)
+
+
+def fit_tasks(fits: Sequence[Fit], cache: Cache) -> list[Task[None]]:
+    return [
+        Task(
+            partial(_fit, fit, cache),
+            sum(training.seconds for training in (*fit.sets, *fit.negatives)),
+            fit.member.builtin,
+        )
+        for fit in {fit.key: fit for fit in fits}.values()
+        if not cache.has("fits", fit.key)
+    ]
+
+
+def read_outcome(fit: Fit, cache: Cache) -> Outcome:
+    with reading(cache.path("fits", fit.key)) as file:
+        return Outcome(**read_state(file["outcome"]))
+
+
+def read_fitted(path: Path) -> State:
+    with reading(path) as file:
+        return read_state(file["state"])
+
+
+def _fit(fit: Fit, cache: Cache, pulse: Pulse) -> None:
+    spec, features = fit.member.detector, fit.member.features
+    clips = [clip for training in fit.sets for clip in training.clips]
+    hertz = features and Extracting(features, clips[0].batch.cutting.rate).hertz(pulse)
+    feeder = Feeder(features, hertz, cache)
+    negatives = Clips([clip for training in fit.negatives for clip in training.clips], feeder)
+    outcome = Outcome(np.full(len(clips), np.nan), [], {})
+
+    if fit.holdout == "none":
+        folds = np.zeros(len(clips), int)
+    else:
+        folds = np.concatenate([training.folds(fit.holdout) for training in fit.sets])
+    rounds = np.unique(folds[folds != NEVER]).tolist() if fit.holdout == "cross-fit" else []
+
+    def learn(chosen: Array, turn: int) -> State:
+        training = Training(
+            Clips(list(compress(clips, chosen)), feeder),
+            negatives,
+            fit.seed,
+            lambda done, total: pulse.advance((turn + done / max(total, 1)) / (len(rounds) + 1)),
+        )
+        if turn == len(rounds):  # only the fit that is kept has anything to tell
+            training = replace(
+                training,
+                note=lambda text: outcome.notes.append(str(text)),
+                curve=lambda name, values: outcome.curves.update(
+                    {str(name): [*map(float, values)]}
+                ),
+            )
+        with pulse.calling(spec, f"fitting {fit.group}"):
+            return checked_state(spec.make().fit(training))
+
+    def score(state: State, chosen: Array) -> None:
+        detector = spec.make()
+        with pulse.calling(spec, "loading its state"):
+            detector.load(state)
+        outcome.normal[chosen] = _scores(
+            fit, detector, list(compress(clips, chosen)), feeder, pulse
+        )
+
+    for turn, fold in enumerate(rounds):
+        score(learn(folds != fold, turn), folds == fold)
+    state = learn(folds == NEVER if fit.holdout == "split" else np.ones(len(clips)), len(rounds))
+    with create(cache.path("fits", fit.key)) as file:
+        write_state(file.create_group("state"), state)
+        if not rounds:
+            score(state, folds != NEVER)
+        write_state(file.create_group("outcome"), vars(outcome))
+
+
+def _scores(
+    fit: Fit, detector: Detector, normals: list[NormalClip], feeder: Feeder, pulse: Pulse
+) -> list[float]:
+    scores = []
+    for normal, clip in zip(normals, Clips(normals, feeder), strict=True):
+        as_if_new = replace(clip, domain=None, attributes={})
+        with pulse.calling(fit.member.detector, f"scoring {normal}"):
+            scores.append(checked_score(detector.score(as_if_new)))
+    return scores

@@ -1,0 +1,78 @@
+"""The training clips' features, kept in a model so that `fit --add` needs no old recording."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from asd_host.clips import Cutting
+from asd_host.contract import Machine, State
+from asd_host.manifest import Ensemble
+from asd_host.pipeline.batches import Batch
+from asd_host.pipeline.extraction import ClipTable
+from asd_host.pipeline.features import FeatureWriter, pack, unpack
+from asd_host.pipeline.feeding import Clips, Feeder
+from asd_host.pipeline.survey import Source
+from asd_host.pipeline.training import Selection
+from asd_host.recordings import Recording
+from asd_host.store import Cache, create, key_of
+
+
+def can_keep(ensemble: Ensemble, batches: Sequence[Batch], cache: Cache, limit: int) -> bool:
+    if any(member.features is None for member in ensemble.members):
+        return False
+    keys = {batch.features_key(spec) for batch in batches for spec in ensemble.extractors}
+    return sum(cache.size("features", key) for key in keys) <= limit
+
+
+def keep(ensemble: Ensemble, selection: Selection, cache: Cache) -> State:
+    clips = selection.training.clips
+    state: dict[str, object] = {
+        "vitals": selection.vitals,
+        "spans": np.array([(clip.start, clip.end) for clip in clips]),
+        "clips": [
+            (c.batch.confirmed, c.recording.name, c.recording.domain, dict(c.recording.attributes))
+            for c in clips
+        ],
+    }
+    for index, spec in enumerate(ensemble.extractors):
+        packed = pack([clip.data for clip in Clips(clips, Feeder(spec, None, cache))])
+        state |= {f"{name}{index}": array for name, array in packed.items()}
+    return state
+
+
+def restore(
+    ensemble: Ensemble, machine: Machine, cutting: Cutting, state: State, cache: Cache
+) -> Iterator[Batch]:
+    """Put kept clips into the cache as batches, under keys made from their own content."""
+    features = [
+        unpack(state[f"frames{index}"], state[f"lengths{index}"])
+        for index in range(len(ensemble.extractors))
+    ]
+    arrays = [value for _, value in sorted(state.items()) if isinstance(value, np.ndarray)]
+    content = key_of([xxhash.xxh3_128_hexdigest(array) for array in arrays], state["clips"])
+    clips, spans = state["clips"], state["spans"]
+    for confirmed, run in groupby(range(len(clips)), lambda row: clips[row][0]):
+        rows = list(run)
+        sources: list[Source] = []
+        source_of = []
+        for row in rows:
+            _, name, domain, attributes = clips[row]
+            if row == rows[0] or clips[row] != clips[row - 1] or spans[row, 0] < spans[row - 1, 1]:
+                recording = Recording(Path(), name, machine, "train", 0, domain, attributes)
+                sources.append(Source(recording, key_of(content, row)))
+            source_of.append(len(sources) - 1)
+        batch = Batch(machine, "train", cutting, tuple(sources), confirmed)
+        for spec, data in zip(ensemble.extractors, features, strict=True):
+            with create(cache.path("features", batch.features_key(spec))) as file:
+                writer = FeatureWriter(file)
+                for row in rows:
+                    writer.add(data[row])
+                writer.flush()
+        start, end = spans[rows].T
+        problems: list[str | None] = [None] * len(sources)
+        table = ClipTable(np.array(source_of), start, end, state["vitals"][rows], problems)
+        cache.put("clips", batch.key, vars(table))
+        yield batch

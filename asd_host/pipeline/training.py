@@ -1,0 +1,142 @@
+"""Which of a machine's normal clips are trained on, and which are held out from which fit."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from asd_host.alarm import unfit_for_training
+from asd_host.contract import Array, Machine, Scope
+from asd_host.pipeline.batches import Batch
+from asd_host.pipeline.extraction import ClipTable, place
+from asd_host.recordings import Recording
+from asd_host.store import key_of
+from asd_host.wording import listed
+
+FEWEST_CLIPS = 2
+NEVER = -1
+"""The fold of a clip that is not held out."""
+
+
+@dataclass(frozen=True, eq=False)
+class NormalClip:
+    batch: Batch
+    row: int
+    """In the batch's table."""
+    recording: Recording
+    start: float
+    end: float
+
+    def __str__(self) -> str:
+        return place(self.recording.name, self.start)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """One machine's usable normal clips, in recording order."""
+
+    machine: Machine
+    clips: tuple[NormalClip, ...]
+
+    @cached_property
+    def key(self) -> str:
+        shown = [
+            (clip.batch.key, clip.row, clip.recording.domain, dict(clip.recording.attributes))
+            for clip in self.clips
+        ]
+        return key_of(self.machine.type, self.machine.id, shown)
+
+    @cached_property
+    def seconds(self) -> float:
+        return sum(clip.end - clip.start for clip in self.clips)
+
+    def folds(self, holdout: str) -> Array:
+        """For each clip, the fit that leaves it out. Each DCASE domain gives its share."""
+        domains = np.array([clip.recording.domain or "" for clip in self.clips])
+        folds = np.full(len(domains), NEVER)
+        for domain in np.unique(domains):
+            count = int((domains == domain).sum())
+            if count > 1:
+                folds[domains == domain] = (
+                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)
+                    if holdout == "cross-fit"
+                    else _one_split(count)
+                )
+        if (folds == NEVER).all():  # one clip of each domain
+            folds[-1] = 0
+        return folds
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    training: TrainingSet
+    vitals: Array
+    left_out: dict[str, str]
+    """The reason, by name, for each recording that gave no usable clip."""
+    notes: list[str]
+
+
+def select(
+    machine: Machine, batches: Sequence[Batch], tables: Mapping[str, ClipTable]
+) -> Selection:
+    """Leave out what is unreadable, silent or of low bandwidth, and what is there twice."""
+    clips, rows, left_out = [], [], {}
+    for batch in batches:
+        table = tables[batch.key]
+        starts, ends = table.start.tolist(), table.end.tolist()
+        for source, problem, span in zip(
+            batch.sources, table.problems, table.rows_by_source(), strict=True
+        ):
+            if problem:
+                left_out[source.recording.name] = problem
+                continue
+            for row in range(span.start, span.stop):
+                # A last window that overlaps would put the same sound on both sides of a fold.
+                if row == span.start or starts[row] >= ends[row - 1]:
+                    clips.append(NormalClip(batch, row, source.recording, starts[row], ends[row]))
+                    rows.append(table.vitals[row])
+    vitals = np.array(rows, np.float32)
+    reasons = unfit_for_training(vitals) if rows else []
+    keep = [index for index, reason in enumerate(reasons) if not reason]
+    heard = {clips[index].recording.name for index in keep}
+    notes, partly = [], {}
+    for clip, reason in zip(clips, reasons, strict=True):
+        if reason and clip.recording.name not in heard:
+            left_out[clip.recording.name] = reason
+        elif reason:
+            partly[str(clip)] = reason
+    if partly:
+        notes.append(f"{machine}: left out {listed(partly)}: {next(iter(partly.values()))}")
+
+    # A copy of a training clip would be held out in name only, and pull the threshold down.
+    first = {vitals[index].tobytes(): index for index in reversed(keep)}
+    if FEWEST_CLIPS <= len(first) < len(keep):
+        copies = sorted(set(keep) - set(first.values()))
+        notes.append(f"{machine}: left out as repeats: {listed(clips[index] for index in copies)}")
+        keep = sorted(first.values())
+    training = TrainingSet(machine, tuple(clips[index] for index in keep))
+    return Selection(training, vitals[keep], left_out, notes)
+
+
+def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, list[Machine]]]:
+    """The machines that share a model, and a name for them."""
+    name = {"machine": str, "type": lambda m: m.type, "all": lambda m: "all machines"}[scope]
+    for _, group in groupby(sorted(machines), None if scope == "machine" else name):
+        members = list(group)
+        yield name(members[0]), members
+
+
+def _contiguous_folds(count: int, folds: int) -> Array:
+    """Neighbours in time sound alike, so they leave together."""
+    return np.arange(count) * min(count, folds) // count
+
+
+def _one_split(count: int) -> Array:
+    """About a tenth, in stretches spread over the whole, so that no duty point is lost."""
+    stretches = _contiguous_folds(count, 50)
+    total = stretches[-1] + 1
+    held = max(2, round(total / 10)) if count >= 4 else 1
+    chosen = ((np.arange(held) + 0.5) * total / held).astype(int)
+    return np.where(np.isin(stretches, chosen), 0, NEVER)

@@ -1,0 +1,1 @@
+"""Scoring without end: a folder that grows, or a live stream."""

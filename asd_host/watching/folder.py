@@ -1,0 +1,173 @@
+"""Following a folder into which a recorder writes files."""
+
+import os
+import signal
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+
+from asd_host.api.model import Model
+from asd_host.audio import read_span
+from asd_host.contract import Machine
+from asd_host.errors import UsageError
+from asd_host.recordings import Recording, find_files
+from asd_host.store import key_of
+from asd_host.verdicts import OK, Verdict
+from asd_host.watching.keeping import KEPT_SECONDS, Keeper
+
+_POLL_SECONDS = 0.5
+_PATIENCE = 15
+"""A file that does not decode may be unfinished: it is given this many times ``settle``."""
+
+
+def watch_folder(
+    model: Model,
+    folder: Path | str,
+    handle: Callable[[Verdict], object],
+    *,
+    machine: str | None = None,
+    channel: int | None = None,
+    keep_audio: Path | str | None = None,
+    state: Path | str | None = None,
+    settle: float = 2.0,
+    once: bool = False,
+) -> None:
+    """Call ``handle`` with the verdict on each recording that is or comes below ``folder``.
+
+    A file is scored once it has not changed for ``settle`` seconds. When ``handle`` has returned,
+    the file is entered in ``state``, and a later watch with that state passes over it.
+    ``once`` ends when no file is waiting.
+    """
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is no folder. Watch a folder, or - for standard input.")
+    if keep_audio and Path(keep_audio).resolve().is_relative_to(folder.resolve()):
+        raise UsageError("--keep-audio must lie outside the watched folder, or it would be scored.")
+    for known in [model.machine(machine)] if machine else list(model.machines)[:1]:
+        model.listener(known, channel)  # a missing plugin is named now, not at the first file
+    keeper = Keeper(Path(keep_audio), model.rate) if keep_audio else None
+    waiting: dict[Path, tuple[tuple[int, int], float]] = {}
+    count = 0
+    with closing(_Ledger(Path(state) if state else _default_state(model, folder))) as ledger:
+        while True:
+            began = time.monotonic()
+            waiting = _still_new(folder, ledger, waiting)
+            scanning = time.monotonic() - began
+            for path, (stamp, since) in list(waiting.items()):
+                quiet = time.monotonic() - since
+                if quiet < settle or _stamp(path) != stamp:
+                    continue
+                verdict = _judge(model, path, machine, channel)
+                unfinished = verdict.status != OK and quiet < _PATIENCE * settle
+                if unfinished or _stamp(path) != stamp:
+                    continue
+                count += 1
+                verdict = _with_audio(verdict, keeper, model, channel, count) if keeper else verdict
+                with _stops_deferred():
+                    handle(verdict)
+                    ledger.enter(path.relative_to(folder), stamp)
+                del waiting[path]
+            if once and not waiting:
+                return
+            time.sleep(max(_POLL_SECONDS, 4 * scanning))
+
+
+class _Ledger:
+    """The files already scored. It is on disk, so memory does not grow with them."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self._database = sqlite3.connect(path, timeout=0, isolation_level=None)
+            self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            self._database.execute("BEGIN EXCLUSIVE")
+            self._database.execute("CREATE TABLE IF NOT EXISTS scored (path PRIMARY KEY, stamp)")
+            self._database.execute("COMMIT")
+        except sqlite3.Error as error:
+            raise UsageError(
+                f"cannot use the state file {path}: {error}. Is another watch running on it?"
+            ) from None
+
+    def has(self, path: Path, stamp: tuple[int, int]) -> bool:
+        query = "SELECT 1 FROM scored WHERE path = ? AND stamp = ?"
+        return bool(self._database.execute(query, (os.fsencode(path), str(stamp))).fetchone())
+
+    def enter(self, path: Path, stamp: tuple[int, int]) -> None:
+        self._database.execute("REPLACE INTO scored VALUES (?, ?)", (os.fsencode(path), str(stamp)))
+
+    def close(self) -> None:
+        self._database.close()
+
+
+@contextmanager
+def _stops_deferred() -> Iterator[None]:
+    """A stop between handing over a verdict and entering it would repeat it after a restart."""
+    main = threading.current_thread() is threading.main_thread()
+    caught: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM) if main else ()
+    before = {stop: signal.signal(stop, lambda number, _: caught.append(number)) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+        for number in caught:
+            signal.raise_signal(number)
+
+
+def _default_state(model: Model, folder: Path) -> Path:
+    key = key_of(str(model.path.resolve()), str(folder.resolve()))
+    return Path(platformdirs.user_state_dir("asd-host"), f"watch-{key}.sqlite")
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _still_new(
+    folder: Path, ledger: _Ledger, waiting: dict[Path, tuple[tuple[int, int], float]]
+) -> dict[Path, tuple[tuple[int, int], float]]:
+    """Each file that is not scored yet, with its stamp and the time since which it has had it."""
+    found = {}
+    for path in find_files([folder])[0]:
+        stamp = _stamp(path)
+        if stamp and not ledger.has(path.relative_to(folder), stamp):
+            unchanged = path in waiting and waiting[path][0] == stamp
+            found[path] = waiting[path] if unchanged else (stamp, time.monotonic())
+    return found
+
+
+def _judge(model: Model, path: Path, machine: str | None, channel: int | None) -> Verdict:
+    try:
+        recording = model.identify(path, machine)
+    except UsageError as error:  # one stray file must not end the watch
+        unknown = Recording(path, str(path), Machine("", ""), "test")
+        return Verdict(unknown, f"unknown machine: {error}")
+    return model.listener(recording.machine, channel).judge(recording)
+
+
+def _with_audio(
+    verdict: Verdict, keeper: Keeper, model: Model, channel: int | None, count: int
+) -> Verdict:
+    events = []
+    for event in verdict.events:
+        samples = read_span(
+            verdict.path,
+            rate=model.rate,
+            channel=model.listener(verdict.machine, channel).cutting.channel,
+            start=event.start,
+            end=min(event.end, event.start + KEPT_SECONDS),
+        )
+        audio = keeper.write(f"{count}_{verdict.path.stem}", event, samples)
+        events.append(replace(event, audio=audio))
+    return replace(verdict, events=tuple(events))

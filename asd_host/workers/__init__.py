@@ -1,0 +1,6 @@
+"""Running tasks: in this process, in local worker processes, or on a Dask cluster."""
+
+from asd_host.workers.pool import Progress, Workers
+from asd_host.workers.task import Pulse, Task
+
+__all__ = ["Progress", "Pulse", "Task", "Workers"]

@@ -1,0 +1,31 @@
+"""Local worker processes: one thread each, and none outlives the host."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import Executor
+
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+
+
+def start_processes(count: int) -> Executor:
+    from loky import ProcessPoolExecutor
+
+    # loky takes growing memory for a leak and replaces the worker; loading torch is no leak.
+    environment = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+    return ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=environment)
+
+
+def _serve(host: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the host stops the workers itself
+    os.dup2(2, 1)  # what a plugin prints must not mix with results
+    threading.Thread(target=_die_with, args=(host,), daemon=True).start()
+
+
+def _die_with(host: int) -> None:
+    while os.getppid() == host:
+        time.sleep(0.2)
+    os._exit(1)

@@ -1,0 +1,64 @@
+"""A unit of work, and the trace that it leaves of what it is doing."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Generic, TypeVar
+
+from asd_host.guard import blame
+
+T = TypeVar("T")
+_RECORD_BYTES = 2048
+
+
+class Pulse:
+    """What a task is doing and how far it is, kept in a small file that outlives its process."""
+
+    def __init__(self, file: BinaryIO | None = None) -> None:
+        self._file = file
+        self._fraction, self._doing = 0.0, ""
+
+    @contextmanager
+    def calling(self, who: object, doing: str) -> Iterator[None]:
+        """Around a call into a plugin: it is named if it raises, and if it kills the process."""
+        self._doing = f"{who} killed its worker while {doing}"
+        self._write()
+        with blame(str(who), doing):
+            yield
+        self._doing = ""
+        self._write()
+
+    def advance(self, fraction: float) -> None:
+        self._fraction = fraction
+        self._write()
+
+    def _write(self) -> None:
+        if self._file:
+            record = f"{self._fraction:.4f} {self._doing}".encode(errors="replace")
+            with suppress(OSError):
+                self._file.seek(0)
+                self._file.write(record[:_RECORD_BYTES].ljust(_RECORD_BYTES))
+
+    @staticmethod
+    def read(path: Path) -> tuple[float, str]:
+        """The fraction done, and whom to blame if the worker is dead."""
+        try:
+            fraction, _, doing = path.read_text("utf-8", "replace").partition(" ")
+            return min(1.0, float(fraction)), doing.rstrip()
+        except (OSError, ValueError):
+            return 0.0, ""
+
+
+@dataclass(frozen=True)
+class Task(Generic[T]):
+    work: Callable[[Pulse], T]
+    """Must survive pickling, and may be run again after a failure."""
+    seconds: float
+    """Seconds of sound that it handles: a rough measure of its size."""
+    builtin: bool
+    """It calls only the host's own components, which are safe to run in threads."""
+
+    def run(self, pulse_path: Path) -> T:
+        with pulse_path.open("wb", buffering=0) as file:
+            return self.work(Pulse(file))
