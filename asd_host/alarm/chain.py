@@ -79,10 +79,17 @@ class Chain(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         )
 
     def _cut_off(self, row: Array) -> bool:
-        """A loud new noise can end in a cliff too, but it leaves the usual sound above it."""
+        """Whether the sound is gone above the cliff, and all there up to it.
+
+        A loud new noise can end in a cliff too, but it leaves the usual sound above it. Muffled
+        sound has faded long before it ends.
+        """
         first = _band_above(row, row.item(BANDWIDTH))
         stop = max(_band_above(row, self.bandwidth_hz), first + 1)
-        return bool(np.median((self.bands_db - row[MEAN])[first:stop]) > _EMPTY_BAND_DB)
+        loss = self.bands_db - row[MEAN]
+        below = loss[: max(_band_above(row, 0.8 * row.item(BANDWIDTH)) - 1, 1)]
+        faded = below[-1] - np.median(below)
+        return bool(np.median(loss[first:stop]) > _EMPTY_BAND_DB > faded)
 
     def _opened_up(self, row: Array) -> bool:
         """Without the filter the spectrum simply goes on, which a new tone or hiss does not."""

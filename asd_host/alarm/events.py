@@ -45,7 +45,7 @@ def describe(event: Event, member: str | None = None) -> str:
 
 def hertz(frequency: float) -> str:
     """Write a frequency as "450 Hz" or "3.2 kHz"."""
-    return f"{frequency:.0f} Hz" if frequency < 1000 else f"{frequency / 1000:.1f} kHz"
+    return f"{frequency:.0f} Hz" if frequency < 999.5 else f"{frequency / 1000:.1f} kHz"
 
 
 def _movement(change: Explanation) -> str:

@@ -13,9 +13,8 @@ from asd_host.contract import Array, Explanation
 MOST_PROFILES = 16
 
 _LEVEL_MARGIN_DB = 3.0
-_QUIET_DB = 6.0  # stopped, if what is left is another sound and no band is louder
-_HUSHED_DB = 12.0  # stopped, if what is left is another sound
-_GONE_DB = 24.0  # stopped, whatever is left
+_QUIET_DB = 6.0  # stopped, if what is left is another sound, quieter in most bands
+_GONE_DB = 15.0  # stopped, whatever is left
 _LOUDER_BAND_DB = 6.0
 _PEAK_SCATTER_DB = 3.0
 
@@ -99,15 +98,15 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
             return None
 
         drop = table.quietest - level
-        gain = self.level_change(row).change_db
-        same_sound = nearest <= min(self.tolerance_db, abs(gain) / 2)
         if drop > _GONE_DB:
             return "stopped"
-        if drop > max(_QUIET_DB, self.margin_db) and not same_sound:
-            rise = row[MEAN] - table.spectra[:, :BANDS].max(axis=0)
-            if drop > _HUSHED_DB or rise.max() < _LOUDER_BAND_DB:
-                return "stopped"
-        return "level" if same_sound or not suspect else None
+        # A high score may come from a detector that hears gain, so the shape has the last word.
+        gain = level - self.groups[distances.argmin()].level_db
+        if not suspect or nearest <= min(self.tolerance_db, abs(gain) / 2):
+            return "level"
+        rise = row[MEAN] - table.spectra[:, :BANDS].max(axis=0)
+        hushed = rise.max() < _LOUDER_BAND_DB and np.median(rise) < -_QUIET_DB / 2
+        return "stopped" if drop > _QUIET_DB and hushed else None
 
     def interrupted(self, row: Array) -> bool:
         """Whether a part of the clip is quieter than normal sound ever is."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from asd_host.alarm.events import Event, Kind
 from asd_host.alarm.normal import Normal
+from asd_host.alarm.vitals import LEVEL
 from asd_host.contract import Array
 
 FALSE_EVENTS_PER_DAY = 0.5
@@ -17,6 +18,7 @@ _ORDINARY = 3.0
 _DECAY = 0.9405
 _PASSES = 0.055
 _LEVEL_CLIPS = 3  # a change of level begins and ends with this many clips in a row
+_SAME_LEVEL_DB = 4.0
 
 
 @dataclass
@@ -29,12 +31,15 @@ class Run:
     score: float
     peak: int
     row: Array
+    suspects: int = 0
+    """Clips over the threshold."""
     clips: int = 1
     announced: bool = False
 
     def extend(self, later: "Run") -> None:
         self.end = later.end
         self.clips += later.clips
+        self.suspects += later.suspects
         if later.score > self.score:
             self.score, self.peak, self.row = later.score, later.peak, later.row
 
@@ -62,9 +67,10 @@ class Tracker:
 
     def push(self, start: float, end: float, score: float, vitals_row: Array) -> list[Event]:
         """Take the next clip. Return the events that it establishes or shows to be over."""
-        kind = self._normal.state(score, vitals_row, self._threshold)
+        kind = self._kind(score, vitals_row)
         row = vitals_row.copy()  # the caller may reuse its buffer
         clip = Run(kind or "fault", float(start), float(end), float(score), self._pushed, row)
+        clip.suspects = int(score > self._threshold)
         self._pushed += 1
         held, self._held = self._held, None
         if kind == "level":
@@ -92,6 +98,19 @@ class Tracker:
         """End the sound. Return the events that were still open."""
         held, self._held = self._held, None
         return (self._weigh(held) if held else []) + self._end_state() + self._end_fault()
+
+    def _kind(self, score: float, row: Array) -> Kind | None:
+        """A lasting change keeps its name, although single clips in it could bear another."""
+        kind = self._normal.state(score, row, self._threshold)
+        state, fault = self._state, self._fault
+        if kind in ("silent", "bandwidth") or score <= self._threshold:
+            return kind
+        if kind == "level" and fault and fault.announced and fault.clips >= _LEVEL_CLIPS:
+            return None
+        settled = state and state.clips >= _LEVEL_CLIPS and state.suspects > state.clips / 2
+        if state and settled and abs(row[LEVEL] - state.row[LEVEL]) < _SAME_LEVEL_DB:
+            return state.kind if self._normal.profiles.state(row, suspect=False) else kind
+        return kind
 
     def _quieter(self, clip: Run) -> bool:
         return self._normal.profiles.level_change(clip.row).change_db < 0

@@ -3,12 +3,11 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
 
-VITALS_REVISION = 2
+VITALS_REVISION = 3
 """Part of the cache key. Raise it when a row's layout or values change."""
 
 BANDS = 32
@@ -28,11 +27,18 @@ DIGITAL_SILENCE_DB = -130.0  # under the noise of any converter
 
 _FRAME = 512
 _BINS = _FRAME // 2
-_CLIFF_DB = 25.0
-_CLIFF_BINS = 12  # 375 Hz at 16 kHz. No sound in air loses 25 dB this fast and never returns.
 
-# In bins: one bin wide at the bottom, where tones are dense, then ever wider. DC is left out.
-_EDGES = np.round(np.geomspace(14, _BINS + 14, BANDS + 1) - 13).astype(np.intp)
+# A cliff is a loss of 25 dB within a quarter of an octave, which no higher bin makes good. Filters
+# do that, and sound in air does not. Below 1.5 kHz the bins are too wide to tell.
+_CLIFF_DB = 25.0
+_LOWEST_CLIFF_HZ = 1500
+_BRINKS = np.arange(24, _BINS - 12)
+_SHELVES = _BRINKS - np.arange(24)[:, None]
+_FEET = np.minimum(_BRINKS + np.clip(_BRINKS // 5, 8, 26), _BINS - 4)
+
+# In bins: one bin wide at the bottom, where tones are dense, then ever wider. An offset leaks
+# into bins 0 and 1, which are left out.
+_EDGES = np.round(np.geomspace(14, _BINS + 13, BANDS + 1) - 12).astype(np.intp)
 
 
 def measure_vitals(samples: Array, rate: int) -> Array:
@@ -54,7 +60,7 @@ def measure_vitals(samples: Array, rate: int) -> Array:
     row[LEVEL] = _decibels(energy.mean())
     row[LULL] = _decibels(np.convolve(energy, np.full(block, 1 / block), "valid").min())
     row[GAPS] = np.count_nonzero(energy < 10 ** (DIGITAL_SILENCE_DB / 10)) / len(energy)
-    row[BANDWIDTH] = _cliff(_decibels(spectrum)) * rate / _FRAME
+    row[BANDWIDTH] = _cliff(_decibels(spectrum), rate) * rate / _FRAME
     row[RATE] = rate
     row[MEAN] = _decibels(spectrum @ _band_weights() / len(power))
     row[PEAK] = _decibels(bands.max(axis=0))
@@ -66,21 +72,22 @@ def band_edges(rate: float) -> Array:
     return np.minimum(_EDGES - 0.5, _BINS) * rate / _FRAME
 
 
-def _cliff(spectrum_db: Array) -> int:
+def _cliff(spectrum_db: Array, rate: int) -> int:
     """The bin at which broadband sound ends for good, or the last bin."""
     # The lowest of a run of bins, so that the flank of a tone is not taken for a cliff.
-    before = sliding_window_view(spectrum_db, _CLIFF_BINS).min(axis=1)
+    before = spectrum_db[_SHELVES].min(axis=0)
     ever_after = np.maximum.accumulate(spectrum_db[::-1])[::-1]
-    drop = before[: -_CLIFF_BINS - 4] - ever_after[2 * _CLIFF_BINS - 1 : -4]
-    steep = np.flatnonzero(drop >= _CLIFF_DB)
-    if not len(steep):
+    steep = before - ever_after[_FEET] >= _CLIFF_DB
+    steep &= _BRINKS * (rate / _FRAME) >= _LOWEST_CLIFF_HZ
+    if not steep.any():
         return _BINS
-    return int(np.count_nonzero(ever_after > before[steep[0]] - 10))
+    last = np.flatnonzero(np.diff(steep, prepend=False) & steep)[-1]
+    return int(np.count_nonzero(ever_after > before[last] - 10))
 
 
 @cache
 def _band_weights() -> Array:
-    """``(bins, BANDS)``, scaled so that the bands' powers add up to the sound's."""
+    """``(bins, BANDS)``, scaled so that the bands' powers add up to that of the sound in them."""
     bins = np.arange(_BINS + 1)[:, None]
     inside = (bins >= _EDGES[:-1]) & (bins < _EDGES[1:])
     return (inside * 2 / (0.375 * _FRAME**2)).astype(np.float32)
