@@ -1,8 +1,27 @@
 # What `asd-host fit` and `asd-host demo` use. docs/accuracy.md describes the method.
 data: {layout: dcase}
 features:
-  spectrum: {use: spectrum}
+  detail: {use: spectrum.detail}
+  peaks: {use: spectrum.peaks}
+  impacts: {use: spectrum.impacts}
+  broadband: {use: spectrum}
 detectors:
-  level: {use: neighbour, features: spectrum, options: {pooling: mean}}
-  peaks: {use: neighbour, features: spectrum, options: {pooling: max}}
-fusion: {use: mean}
+  signature: {use: signature, features: detail}
+  peaks:
+    use: neighbour
+    features: peaks
+    options: {band: 1, capacity: 256, quantity: peak level}
+  impacts:
+    use: neighbour
+    features: impacts
+    options: {whiten: true, quantity: impacts}
+  broadband:
+    use: neighbour
+    features: broadband
+    options: {whiten: true, quantity: broadband level}
+  tones: {use: tones, features: detail}
+fusion:
+  use: mean
+  # The lighter members hear more of a noisy background, and far more of a fault in a quiet one.
+  options:
+    weights: {signature: 4, peaks: 4, impacts: 2, broadband: 2, tones: 1}

@@ -5,7 +5,8 @@ from pydantic import Field
 
 import asd_host
 from asd_host import Clip, Detector, Explanation, State, Training, hookimpl
-from asd_host.neighbours import Bank, Metric
+from asd_host.builtin.locating import locate
+from asd_host.neighbours import CAPACITY, Bank, Metric, variation
 from asd_host.pooling import Pooling, pool
 
 CONTRACT = 1
@@ -14,6 +15,8 @@ CONTRACT = 1
 class Neighbour(Detector):
     """Distance from a clip's pooled features to the nearest normal clips."""
 
+    revision = 2
+
     class Options(asd_host.Options):
         pooling: Pooling = Field(default="mean", description="How frames become one vector.")
         metric: Metric = Field(default="euclidean", description="The distance between vectors.")
@@ -21,13 +24,35 @@ class Neighbour(Detector):
         density: bool = Field(
             default=False, description="Allow more distance where normal clips lie far apart."
         )
+        whiten: bool = Field(
+            default=False, description="Discount the directions in which normal clips vary."
+        )
+        band: int | None = Field(
+            default=None, ge=1, description="Match each run of this many dimensions on its own."
+        )
+        capacity: int = Field(
+            default=CAPACITY, ge=8, description="Most normal clips to keep of each DCASE domain."
+        )
+        quantity: str = Field(default="level", description="What an alarm calls the features.")
 
     options: Options
 
     def fit(self, training: Training) -> State:
         options = self.options
-        vectors = np.stack([pool(clip.data, options.pooling) for clip in training.clips])
-        return Bank.fit(vectors, metric=options.metric, k=options.k, density=options.density).state
+        vectors, domains = zip(
+            *((pool(clip.data, options.pooling), clip.domain) for clip in training.clips),
+            strict=True,
+        )
+        return Bank.fit(
+            np.stack(vectors),
+            metric=options.metric,
+            k=options.k,
+            density=options.density,
+            domains=domains,
+            whiten=options.whiten,
+            band=options.band,
+            capacity=options.capacity,
+        ).state
 
     def load(self, state: State) -> None:
         self._bank = Bank.from_state(state)
@@ -38,11 +63,12 @@ class Neighbour(Detector):
     def explain(self, clip: Clip) -> Explanation | None:
         if clip.hertz is None:
             return None
-        changes = pool(clip.data, self.options.pooling) - self._bank.references
-        change = changes[np.linalg.norm(changes, axis=1).argmin()]
-        band = int(np.abs(change).argmax())
-        low, high = clip.hertz[np.clip([band - 1, band + 1], 0, len(change) - 1)]
-        return Explanation(float(low), float(high), float(change[band]))
+        vector = pool(clip.data, self.options.pooling)
+        change = vector - self._bank.nearest(vector)
+        evidence = change / variation(self._bank.state["references"])
+        # A change that neighbouring bands share is less likely to be chance.
+        evidence = np.convolve(evidence, [0.25, 0.5, 0.25])[1:-1]
+        return locate(evidence, change, clip.hertz, self.options.quantity)
 
 
 @hookimpl
