@@ -4,6 +4,8 @@ import torch
 from asd_torch.layers import Residual, residual_stack
 from torch import Tensor, nn
 
+from asd_plugin_classifier.entry import Entry
+
 
 class Network(nn.Module):
     """A body that embeds a window, and the linear layer that makes the logits."""
@@ -30,21 +32,31 @@ def resnet(frames: int, channels: int, classes: int) -> Network:
     def activation() -> list[nn.Module]:
         return [nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
 
-    def convolution(size: int, stride: int = 1, inputs: int = channels) -> nn.Module:
-        return nn.Conv2d(inputs, channels, size, stride, padding=size // 2, bias=False)
+    def convolution(stride: int = 1) -> nn.Module:
+        layer = nn.Conv2d(channels, channels, 3, stride, padding=1, bias=False)
+        layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
+        return layer
 
-    def block(stride: int) -> nn.Module:
-        branch = [*activation(), convolution(3, stride), *activation(), convolution(3)]
-        shortcut = nn.Identity() if stride == 1 else convolution(1, stride)
-        return Residual(nn.Sequential(*branch), shortcut)
+    def convolutions(stride: int) -> list[nn.Module]:
+        return [convolution(stride), *activation(), convolution()]
+
+    def block(stride: int, shortcut: nn.Module) -> nn.Module:
+        return Residual(nn.Sequential(*activation(), *convolutions(stride)), shortcut)
 
     body = nn.Sequential(
         # Bands along the rows of the picture: oneDNN is five times slower on rows of 5 frames.
         nn.Unflatten(1, (1, frames, -1)),
-        convolution(3, inputs=1),
-        *map(block, (2, 2, 1, 1)),
+        Entry(channels, nn.Sequential(*convolutions(2))),
+        block(2, nn.Conv2d(channels, channels, 1, stride=2, bias=False)),
+        block(1, nn.Identity()),
+        block(1, nn.Identity()),
         *activation(),
-        nn.AdaptiveAvgPool2d(1),
-        nn.Flatten(),
+        _MeanPool(),
     )
-    return Network(body.to(memory_format=torch.channels_last), channels, classes)  # type: ignore[call-overload]
+    return Network(body, channels, classes)
+
+
+class _MeanPool(nn.Module):
+    def forward(self, pictures: Tensor) -> Tensor:
+        # In this order the gradient too is channels-last, and is not converted layer by layer.
+        return pictures.permute(0, 2, 3, 1).mean(dim=(1, 2), dtype=torch.float32)

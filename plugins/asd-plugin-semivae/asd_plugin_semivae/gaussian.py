@@ -24,10 +24,12 @@ class Gaussian:
         """Maximum likelihood over all clips' latent vectors, each ``(windows, latent)``."""
         count = sum(map(len, clips))
         mean = np.sum([clip.sum(axis=0, dtype=np.float64) for clip in clips], axis=0) / count
-        covariance = np.eye(len(mean)) * _RIDGE
+        covariance = np.zeros((len(mean), len(mean)))
         for clip in clips:
             centred = clip - mean
             covariance += centred.T @ centred / count
+        # On features of a huge scale, the fixed ridge would be lost in rounding.
+        covariance += np.eye(len(mean)) * max(_RIDGE, 1e-12 * covariance.trace())
         return cls(mean, np.linalg.inv(np.linalg.cholesky(covariance)).T.copy())
 
     def log_likelihood(self, latents: Array) -> Array:

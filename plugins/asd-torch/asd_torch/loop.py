@@ -51,6 +51,9 @@ def train(
     device = runtime.device
     optimiser = _FlatAdam(network.to(device), adam)
     autocast = torch.autocast(device.type, torch.bfloat16, enabled=runtime.dtype == torch.bfloat16)
+    # Once it has freed a block this large, glibc reuses smaller ones and stops asking the system
+    # for fresh pages at every step, which costs a convolutional network a quarter of its time.
+    torch.empty(31 << 20, dtype=torch.uint8)
     losses: list[float] = []
     for epoch in range(epochs):
         network.train()
