@@ -1,0 +1,319 @@
+"""False alarms, events and states, measured through the product. docs/alarms.md has the figures.
+
+Usage: python benchmarks/alarms.py [PART...] [--data DIR] [--manifest FILE]
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+import timeit
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+from scipy import signal, stats
+
+import asd_host
+from asd_host import Array
+from asd_host.alarm import Alarm, measure_vitals
+from asd_host.simulation import MACHINES, simulate
+
+RATE = 16000
+DAY = 86400
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """One real machine's recordings."""
+
+    collection: str
+    train: list[Array]
+    normal: list[Array]
+    faulty: list[Array]
+
+    def resplit(self, seed: int) -> "Sounds":
+        """Deal the normal recordings anew, so that those tested are like those learned."""
+        pool = self.train + self.normal
+        pool = [pool[i] for i in np.random.default_rng(seed).permutation(len(pool))]
+        return Sounds(
+            self.collection, pool[: len(self.train)], pool[len(self.train) :], self.faulty
+        )
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    manifest: Path | None
+    scratch: Path
+
+    def machines(self, collection: str = "*") -> Iterator[Sounds]:
+        for first in sorted(self.data.glob(f"{collection}/*/train/normal_id_*_00000000.flac")):
+            unit = first.name.split("_")[2]
+            yield Sounds(
+                first.parents[2].name,
+                *(
+                    [
+                        soundfile.read(path, dtype="float32")[0]
+                        for path in sorted(first.parents[1].glob(f"{part}_id_{unit}_*"))
+                    ]
+                    for part in ("train/normal", "test/normal", "test/anomaly")
+                ),
+            )
+
+    def fit(self, recordings: Sequence[Array], asked: float = 0.01) -> asd_host.Model:
+        shutil.rmtree(self.scratch)
+        (self.scratch / "normal").mkdir(parents=True)
+        for index, sound in enumerate(recordings):
+            soundfile.write(self.scratch / "normal" / f"{index:04d}.wav", sound, RATE, "FLOAT")
+        return asd_host.fit(
+            self.scratch / "normal",
+            self.scratch / "model.h5",
+            manifest=self.manifest,
+            false_alarm_rate=asked,
+            jobs=1,
+            cache=self.scratch / "cache",
+        )
+
+
+def table(*columns: str) -> None:
+    print()
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def share(hits: Sequence[object]) -> str:
+    return f"{sum(map(bool, hits)) / len(hits):.3f} ({sum(map(bool, hits))}/{len(hits)})"
+
+
+def tally(names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in Counter(names).most_common())
+
+
+def kinds(verdict: asd_host.Verdict) -> str:
+    if verdict.status != "ok":
+        return verdict.status.partition(":")[0]
+    return "+".join(event.kind for event in verdict.events) or "no alarm"
+
+
+def through(sound: Array, rate: int) -> Array:
+    return soxr.resample(soxr.resample(sound, RATE, rate), rate, RATE)
+
+
+def noise(like: Array, decibels: float, pole: float = 0) -> Array:
+    sound = signal.lfilter([1], [1, -pole], np.random.default_rng(0).normal(size=len(like)))
+    return sound / sound.std() * like.std() * 10 ** (decibels / 20)
+
+
+def synthetic(_: Bench) -> None:
+    """The threshold and the tracker alone, on scores from known distributions."""
+    random = np.random.default_rng(0)
+    vitals = measure_vitals(random.normal(0, 0.01, RATE), RATE)[None]
+    starts = np.arange(0.0, DAY // 4, 5)
+    steady = np.repeat(vitals, len(starts), axis=0)
+    sizes = (6, 12, 120, 720)
+    table("scores", *(f"{size} clips" for size in sizes))
+    for name, law, correlation in [
+        ("Gaussian", stats.norm(), 0.0),
+        ("skewed (gamma 8)", stats.gamma(8), 0.0),
+        ("very skewed (log-normal 0.5)", stats.lognorm(0.5), 0.0),
+        ("heavy-tailed (t 4)", stats.t(4), 0.0),
+        ("bounded (uniform)", stats.uniform(), 0.0),
+        ("skewed, correlation 0.5", stats.gamma(8), 0.5),
+        ("skewed, correlation 0.9", stats.gamma(8), 0.9),
+    ]:
+        grid = np.linspace(-6, 6, 2001)
+        values = law.ppf(stats.norm.cdf(grid))
+        cells = []
+        for size in sizes:
+            rates, events = [], []
+            for _trial in range(200):
+                white = random.normal(size=50 + size + len(starts))
+                series = signal.lfilter([(1 - correlation**2) ** 0.5], [1, -correlation], white)
+                held, new = np.split(np.interp(series[50:], grid, values), [size])
+                alarm = Alarm.fit(held, vitals, rate=RATE, false_alarm_rate=0.01, clip_seconds=5)
+                rates.append(law.sf([alarm.normal.tail.score(0.05), alarm.threshold]))
+                events.append(4 * len(alarm.judge(starts, starts + 5, new, steady)))
+            cells.append("{:.3f} / {:.3f} / {:.1f}".format(*np.mean(rates, 0), np.mean(events)))
+        row(name, *cells)
+
+
+def clips(bench: Bench) -> None:
+    """Real recordings, one verdict each."""
+    table("set", "split", "asked", "normal that alarm", "95% interval", "faults that alarm")
+    for collection, resplits in (("compressor", 10), ("mimii", 5)):
+        machines = list(bench.machines(collection))
+        dealt = [machine.resplit(seed) for machine in machines for seed in range(resplits)]
+        tested = sum(len(machine.normal) for machine in machines)
+        for split, trials in (("as published", machines), (f"{resplits} resplits", dealt)):
+            for asked in (0.05, 0.01):
+                normal, faulty = [], []
+                for sounds in trials:
+                    with bench.fit(sounds.train, asked) as model:
+                        normal += [model.score_samples(s, RATE).alarm for s in sounds.normal]
+                        faulty += [model.score_samples(s, RATE).alarm for s in sounds.faulty]
+                low, high = np.array(stats.binom.interval(0.95, tested, asked)) / tested
+                row(collection, split, asked, share(normal), f"{low:.3f}-{high:.3f}", share(faulty))
+
+
+def joined(bench: Bench) -> None:
+    """Real clips joined into long recordings, with a fault of 5 s or a lasting one put in."""
+    table("set", "minutes tested", "false events", "5 s faults found", "lasting faults found")
+    for collection, resplits in (("compressor", 10), ("mimii", 2)):
+        seconds, false, brief, lasting = 0.0, 0, [], []
+        for machine in bench.machines(collection):
+            for seed in range(resplits):
+                sounds, random = machine.resplit(seed), np.random.default_rng(seed)
+                normal = np.concatenate(sounds.normal)
+                with bench.fit([np.concatenate(sounds.train)]) as model:
+                    seconds += len(normal) / RATE
+                    false += len(model.score_samples(normal, RATE).events)
+                    for found, length in ((brief, 5 * RATE), (lasting, 50 * RATE)):
+                        for _ in range(2):
+                            order = random.permutation(len(sounds.faulty))[:20]
+                            fault = np.concatenate([sounds.faulty[i] for i in order])[:length]
+                            at = int(random.integers(5 * RATE, 30 * RATE))
+                            found.append(_finds(model, normal[: 40 * RATE], fault, at))
+        row(collection, f"{seconds / 60:.0f}", false, share(brief), share(lasting))
+
+
+def _finds(model: asd_host.Model, normal: Array, fault: Array, at: int) -> bool:
+    events = model.score_samples(np.concatenate([normal[:at], fault, normal[at:]]), RATE).events
+    return any(e.start * RATE < at + len(fault) and e.end * RATE > at for e in events)
+
+
+def hours(bench: Bench) -> None:
+    """Simulated machines: hours of steady sound, and faults of 5 s at any offset."""
+    table("learned", "hours tested", "windows over 0.01", "false events", "5 s faults found")
+    for minutes in (1, 10, 60):
+        over, false, found = [], 0, []
+        for kind, faults in MACHINES.items():
+            take = partial(simulate, kind, unit=minutes)
+            learned = [
+                take(seconds=60 * min(minutes, 10), seed=s) for s in range(minutes // 10 or 1)
+            ]
+            with bench.fit(learned) as model:
+                (norms,) = model.machines.values()
+                for seed in range(100, 106):
+                    verdict = model.score_samples(take(seconds=1800, seed=seed), RATE)
+                    over += list(verdict.clips[:, 2] > norms.alarm.threshold)
+                    false += len(verdict.events)
+                for seed in range(200, 210):
+                    fault = take(seconds=5, seed=seed, fault=faults[seed % len(faults)])
+                    at = 20 * RATE + seed % 10 * RATE // 2
+                    found.append(_finds(model, take(seconds=60, seed=seed), fault, at))
+        row(f"{minutes} min", f"{len(over) / 720:.0f}", share(over), false, share(found))
+
+
+def states(bench: Bench) -> None:
+    """What real normal recordings are called after a change that is no fault."""
+    changes: dict[str, Callable[[Array], Array]] = {
+        "none": lambda sound: sound,
+        "gain +6 dB": lambda sound: sound * 2,
+        "gain -6 dB": lambda sound: sound / 2,
+        "gain +12 dB": lambda sound: sound * 4,
+        "gain -12 dB": lambda sound: sound / 4,
+        "replaced by rumble 20 dB down": lambda sound: noise(sound, -20, 0.95),
+        "replaced by converter noise": lambda sound: noise(sound, -55) + 0.01,
+        "second half zeroed": lambda sound: sound * (np.arange(len(sound)) < len(sound) / 2),
+        "through 44.1 kHz": lambda sound: through(sound, 44100),
+        "through 11.025 kHz": lambda sound: through(sound, 11025),
+        "through 8 kHz": lambda sound: through(sound, 8000),
+        "muffled (12 dB an octave above 1 kHz)": lambda sound: signal.sosfilt(
+            signal.butter(2, 1000, fs=RATE, output="sos"), sound
+        ),
+    }
+    named = defaultdict(list)
+    for sounds in bench.machines():
+        with bench.fit(sounds.train) as model:
+            for name, change in changes.items():
+                named[name] += [
+                    kinds(model.score_samples(change(sound), RATE)) for sound in sounds.normal[:4]
+                ]
+            named["(the real faults)"] += [
+                kinds(model.score_samples(sound, RATE)) for sound in sounds.faulty
+            ]
+    table("change", "verdicts")
+    for name, verdicts in named.items():
+        row(name, tally(verdicts))
+
+
+def odd(bench: Bench) -> None:
+    """One odd recording among the real normal ones: is it named, and are faults still found?"""
+    machines = list(bench.machines())
+    table("added to the training set", "fits that name it", "fits that name another", "faults")
+    for name in ("nothing", "a shout", "a simulated motor", "another machine", "a stopped machine"):
+        hit, wrong, found = [], [], []
+        for index, sounds in enumerate(machines):
+            like = sounds.normal[0]
+            seconds = np.arange(len(like)) / RATE
+            voice = signal.sawtooth(2 * np.pi * 220 * seconds) * (np.abs(seconds - 1) < 0.5)
+            added = {
+                "nothing": [],
+                "a shout": [like + 10 * like.std() * voice],
+                "a simulated motor": [simulate("motor", seconds=len(like) / RATE)],
+                "another machine": [np.resize(machines[index - 4].train[0], len(like))],
+                "a stopped machine": [noise(like, -20, 0.95)],
+            }[name]
+            with bench.fit([*sounds.train, *added]) as model:
+                (norms,) = model.machines.values()
+                its = [f"{len(sounds.train):04d}" in each for each in norms.odd]
+                hit.append(any(its))
+                wrong.append(not all(its))
+                found += [model.score_samples(s, RATE).alarm for s in sounds.faulty[:5]]
+        row(name, f"{sum(hit)}/{len(hit)}", f"{sum(wrong)}/{len(wrong)}", share(found))
+
+
+def speed(_: Bench) -> None:
+    """Processor time of the calls that are made for every clip."""
+    sounds = [simulate("pump", seed=seed) for seed in range(20)]
+    vitals = np.array([measure_vitals(sound, RATE) for sound in sounds])
+    scores = np.random.default_rng(0).normal(size=100_000)
+    fit = partial(Alarm.fit, rate=RATE, false_alarm_rate=0.01, clip_seconds=10)
+    alarm, many = fit(scores[:20], vitals), np.resize(vitals, (len(scores), vitals.shape[1]))
+    tracker, zero = alarm.tracker(), np.zeros(1)
+    table("call", "microseconds")
+    for name, call, number in [
+        ("vitals of 10 s", lambda: measure_vitals(sounds[0], RATE), 200),
+        ("`unscorable`", lambda: alarm.unscorable(vitals[0]), 5000),
+        ("`judge`, one normal clip", lambda: alarm.judge(zero, zero, zero, vitals[:1]), 5000),
+        ("`push`", lambda: tracker.push(0, 10, 0, vitals[0]), 5000),
+        ("`Alarm.fit`, 20 clips", lambda: fit(scores[:20], vitals), 20),
+        ("`Alarm.fit`, 100,000 clips", lambda: fit(scores, many), 1),
+    ]:
+        times = timeit.repeat(call, timer=time.process_time, number=number)
+        row(name, f"{np.median(times) / number * 1e6:,.1f}")
+
+
+PARTS = {part.__name__: part for part in (synthetic, clips, joined, hours, states, odd, speed)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
+    parser.add_argument("--manifest", type=Path, help="instead of the default one")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no part is named {', '.join(unknown)}. Choose from {', '.join(PARTS)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts or PARTS:
+            part = PARTS[name]
+            print(f"\n{name}: {part.__doc__}")
+            if part in (clips, joined, states, odd) and not options.data.is_dir():
+                print(f"Skipped: no real recordings in {options.data}.")
+            else:
+                part(Bench(options.data, options.manifest, Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()
