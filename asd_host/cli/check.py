@@ -33,7 +33,7 @@ def command(name: str, text: str, features: str | None, plugins: tuple[Path, ...
         raise UsageError(f"to check a file, run: asd-host check {Path(name).stem} --plugin {name}")
     suite = checks(name.lower(), _options(text), features=features, local_files=plugins)
 
-    heading, failed, told = "", 0, set()
+    heading, failed, told = "", 0, set[str]()
     for check in suite:
         if heading != (heading := f"{check.kind} {check.use}"):
             click.secho(heading, bold=True)

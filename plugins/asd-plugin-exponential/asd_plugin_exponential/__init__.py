@@ -5,7 +5,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
 import asd_host
 from asd_host import Array
-from asd_plugin_exponential.equation import LARGEST, fused
+from asd_plugin_exponential.equation import LARGEST, Usual, fused
 
 CONTRACT = 1
 
@@ -48,10 +48,10 @@ class Exponential(asd_host.Fuser):
             )
         scores = np.concatenate([machine.scores for machine in machines])
         normal = scores[np.concatenate([machine.labels for machine in machines]) == 0]
-        reference = np.quantile(normal, 0.5, axis=0, method="lower")
+        usual = Usual.of(scores)
 
-        # A constant member changes no clip's rank, but its term could round all others away.
-        varies = (scores != reference).any(axis=0)
+        # A constant member changes no clip's rank, so the search could not judge its weight.
+        varies = (scores != usual.score).any(axis=0)
         lambdas, temperatures = draw_settings(
             self.options.lambdas,
             self.options.temperatures,
@@ -59,27 +59,29 @@ class Exponential(asd_host.Fuser):
             useful=varies if varies.any() else ~varies,
             seed=calibration.seed,
         )
-        merit = objective(machines, lambdas, temperatures, reference)
+        merit = objective(machines, lambdas, temperatures, usual)
         best = int(merit.argmax())
 
         # Temperatures span six orders of magnitude. A common unit lets two fits be compared.
-        usual = fused(normal, lambdas[best, None], temperatures[best, None], reference)
-        centre = np.median(usual)
+        values = fused(normal, lambdas[best, None], temperatures[best, None], usual)
+        centre = np.median(values)
         return {
             "members": list(calibration.members),
             "lambdas": lambdas[best],
             "temperatures": temperatures[best],
             "tuned_figure": float(merit[best]),
-            "reference": reference,
+            "usual_score": usual.score,
+            "usual_distance": usual.distance,
             "centre": float(centre),
-            "spread": float(np.abs(usual - centre).mean()) or 1.0,
+            "spread": float(np.abs(values - centre).mean()) or 1.0,
         }
 
     def fuse(self, scores: Array) -> float:
         """Rises with equation 7: 0 for the median normal clip, in mean absolute deviations."""
         state = self.state
+        usual = Usual(state["usual_score"], state["usual_distance"])
         value = fused(
-            scores[None], state["lambdas"][None], state["temperatures"][None], state["reference"]
+            scores[None], state["lambdas"][None], state["temperatures"][None], usual
         ).item()
         return min(max((value - state["centre"]) / state["spread"], -LARGEST), LARGEST)
 

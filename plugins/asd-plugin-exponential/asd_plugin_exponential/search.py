@@ -6,10 +6,10 @@ import numpy as np
 
 from asd_host import Array, Labelled
 from asd_host.metrics import auc_pauc
-from asd_plugin_exponential.equation import fused
+from asd_plugin_exponential.equation import Usual, fused
 
 # Terms in hand at once: settings times clips times members.
-_BLOCK_TERMS = 1 << 17
+_BLOCK_TERMS = 1 << 16
 
 
 def draw_settings(
@@ -29,7 +29,7 @@ def draw_settings(
 
 
 def objective(
-    machines: Sequence[Labelled], lambdas: Array, temperatures: Array, reference: Array
+    machines: Sequence[Labelled], lambdas: Array, temperatures: Array, usual: Usual
 ) -> Array:
     """Each setting's mean of AUC and pAUC over the machines, ``(settings,)``."""
     total = np.zeros(len(lambdas))
@@ -37,7 +37,7 @@ def objective(
         step = max(1, _BLOCK_TERMS // machine.scores.size)
         for first in range(0, len(lambdas), step):
             block = slice(first, first + step)
-            scores = fused(machine.scores, lambdas[block], temperatures[block], reference)
+            scores = fused(machine.scores, lambdas[block], temperatures[block], usual)
             auc, pauc = auc_pauc(scores, machine.labels)
             total[block] += auc + pauc
     return total / (2 * len(machines))

@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from asd_host import Array
 from asd_plugin_gmm.mixture import Mixture
 
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 1024
 # k-means only has to find a start. Past this many values it sees evenly spaced rows.
 _KMEANS_VALUES = 20_000_000
 # In many dimensions a row belongs to one or two components. Smaller shares are skipped.

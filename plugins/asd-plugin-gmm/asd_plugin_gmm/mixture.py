@@ -7,7 +7,7 @@ import numpy as np
 from asd_host import Array
 
 # The factors are triangular. Multiplying by panels this wide skips most of their zeros.
-_PANEL = 64
+_PANEL = 48
 
 
 class Mixture:

@@ -12,9 +12,11 @@ from asd_plugin_logmel.bank import Bank, mel_bank
 CONTRACT = 1
 
 _FLOOR = 2.0**-52
-# A float32 FFT is wrong by about 1e-7 of a frame's strongest amplitude. That passes 1e-3 dB in a
-# band whose power is this far below the frame's strongest.
+# A float32 FFT errs in proportion to a frame's strongest bin. In a band whose power is this far
+# below that bin's, the error reaches 2e-4 dB, so such frames are redone in float64.
 _FLOAT32_RANGE = 1e-6
+# Samples of frames in hand at once. A whole clip's spectra cost as much in page faults as in FFTs.
+_BLOCK_SAMPLES = 1 << 16
 
 
 class LogMel(asd_host.Extractor):
@@ -36,12 +38,11 @@ class LogMel(asd_host.Extractor):
         size, hop = self.options.n_fft, self.options.hop_length
         bank = self._bank(rate)
         padded = np.pad(samples, size // 2, mode="reflect")
-        mel = bank.apply(power_spectrogram(padded, size=size, hop=hop))
-
-        steep = np.flatnonzero(mel.min(axis=1) < _FLOAT32_RANGE * mel.max(axis=1))
-        if len(steep):
-            mel[steep] = bank.apply(_exact_power(sliding_window_view(padded, size)[steep * hop]))
-
+        mel = np.empty(((len(padded) - size) // hop + 1, self.options.n_mels), np.float32)
+        count = max(1, _BLOCK_SAMPLES // size)
+        for first in range(0, len(mel), count):
+            block = padded[first * hop : (first + count - 1) * hop + size]
+            mel[first : first + count] = _mel_power(block, bank, size=size, hop=hop, rate=rate)
         mel += _FLOOR
         np.log10(mel, out=mel)
         mel *= 10
@@ -61,11 +62,16 @@ class LogMel(asd_host.Extractor):
         return mel_bank(rate, options.n_fft, options.n_mels, options.fmin, fmax)
 
 
-def _exact_power(frames: Array) -> Array:
-    from scipy.fft import rfft
-
-    spectra = rfft(frames * np.hanning(frames.shape[1] + 1)[:-1])
-    return (spectra.real**2 + spectra.imag**2).astype(np.float32)
+def _mel_power(samples: Array, bank: Bank, *, size: int, hop: int, rate: int) -> Array:
+    """Power per hertz in each band, float32 ``(frames, bands)``."""
+    power = power_spectrogram(samples, size=size, hop=hop)
+    mel = bank.apply(power)
+    steep = mel.min(axis=1) < _FLOAT32_RANGE * size / rate * power.max(axis=1)
+    if steep.any():
+        frames = sliding_window_view(samples, size)[::hop][steep]
+        spectra = np.fft.rfft(frames * np.hanning(size + 1)[:-1])
+        mel[steep] = bank.apply(spectra.real**2 + spectra.imag**2)
+    return mel
 
 
 @asd_host.hookimpl

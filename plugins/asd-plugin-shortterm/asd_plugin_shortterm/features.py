@@ -20,8 +20,8 @@ NAMES = (
 _EPSILON = 2.0**-52
 _ENTROPY_PARTS = 10
 _ROLLOFF = 0.9
-# Samples of frames in hand at once, so that memory does not grow with their overlap.
-_BLOCK_SAMPLES = 1 << 16
+# Samples of frames in hand at once, few enough that their spectra stay in the processor's cache.
+_BLOCK_SAMPLES = 1 << 15
 
 
 def short_term_features(samples: Array, tables: Tables, *, window: int, step: int) -> Array:
@@ -57,13 +57,14 @@ def _normalised_features(frames: Array, tables: Tables) -> Array:
     window = frames.shape[1]
     bins = window // 2
     magnitude = np.abs(rfft(frames)[:, :bins])
-    magnitude /= bins
+    magnitude *= 1 / bins
     power = np.square(magnitude)
 
     signs = (frames > 0).view(np.int8) - (frames < 0).view(np.int8)
     crossings = np.abs(signs[:, 1:] - signs[:, :-1]).sum(axis=1, dtype=np.int32) / 2
     energy = np.vecdot(frames, frames)
-    running_power = np.cumsum(power, axis=1)
+    chroma = power @ tables.chroma
+    running_power = np.cumsum(power, axis=1, out=power)
     total_power = running_power[:, -1:]
 
     position = np.arange(1, bins + 1) / bins
@@ -74,7 +75,7 @@ def _normalised_features(frames: Array, tables: Tables) -> Array:
     shape = magnitude * (1 / (total + bins * _EPSILON))
     change = shape[1:] - shape[:-1]
     cepstrum = dct(np.log10(magnitude @ tables.mel + _EPSILON), norm="ortho")
-    chroma = _ratio(power @ tables.chroma, total_power)
+    chroma = _ratio(chroma, total_power)
 
     return np.column_stack(
         [
