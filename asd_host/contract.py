@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
-import numpy as np
 import pluggy
 import pydantic
 from numpy.typing import NDArray
@@ -121,7 +120,7 @@ class Options(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Component(ABC):  # noqa: B024 (each kind adds its own abstract method)
+class Component(ABC):
     """What extractors, detectors and fusers share. The docstring's first line is shown to users."""
 
     name: ClassVar[str] = ""

@@ -111,7 +111,7 @@ class Bank:
         if density or len(self._domains) > 1:
             for domain in (domain for domain in self._domains if len(domain) > 1):
                 points = self._points[domain].reshape(len(domain), -1).astype(np.float64)
-                squares = np.sort(_squared_distances(points, points), axis=1)
+                squares = np.sort(squared_distances(points, points), axis=1)
                 near = np.sqrt(squares[:, 1 : 1 + _DENSITY_NEIGHBOURS]).mean(axis=1)
                 reach[domain] = near if density else np.median(near)
         known = reach > 0
@@ -134,12 +134,18 @@ def thin(vectors: Array, capacity: int) -> Array:
     vectors = vectors - np.median(vectors[chosen], axis=0)
     blocks = np.array_split(vectors, len(vectors) // 1024 + 1)
     even = vectors[chosen]
-    gaps = np.concatenate([_squared_distances(block, even).min(axis=1) for block in blocks])
+    gaps = np.concatenate([squared_distances(block, even).min(axis=1) for block in blocks])
     lengths = np.einsum("nd,nd->n", vectors, vectors)
     for _ in range(rare):
         chosen.append(far := int(gaps.argmax()))
         gaps = np.minimum(gaps, lengths + lengths[far] - 2 * (vectors @ vectors[far]))
     return np.unique(chosen)
+
+
+def squared_distances(rows: Array, columns: Array) -> Array:
+    """``(n, m)`` from ``(n, dims)`` and ``(m, dims)``. Centre float32 vectors first."""
+    lengths = np.square(rows).sum(axis=1)[:, None] + np.square(columns).sum(axis=1)
+    return np.maximum(lengths - 2 * rows @ columns.T, 0)
 
 
 def variation(vectors: Array) -> Array:
@@ -169,11 +175,6 @@ def _fit_whitening(vectors: Array) -> State:
     ridge = float(np.square(standard).mean()) or 1.0
     shrink = 1 - np.sqrt(ridge / (singular**2 / len(vectors) + ridge))
     return {"centre": centre, "spread": spread, "axes": axes, "shrink": shrink}
-
-
-def _squared_distances(rows: Array, columns: Array) -> Array:
-    lengths = np.square(rows).sum(axis=1)[:, None] + np.square(columns).sum(axis=1)
-    return np.maximum(lengths - 2 * rows @ columns.T, 0)
 
 
 def _smallest(distances: Array, k: int) -> Array:

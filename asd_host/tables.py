@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -22,6 +23,7 @@ _NUMBER = {
     ".": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.I),
     ",": re.compile(r"[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)(e[+-]?\d+)?", re.I),
 }
+_THOUSANDS_GAP = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.I)
 _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none"})
 
@@ -52,7 +54,7 @@ class Table:
 
     def numbers(self, rows: Sequence[Row], column: int) -> list[float]:
         """Read one column with one decimal mark throughout. A cell with no value gives NaN."""
-        texts = [row.cell(column).replace("\N{MINUS SIGN}", "-") for row in rows]
+        texts = [_figures(row.cell(column)) for row in rows]
         marks = set(_NUMBER)
         for row, text in zip(rows, texts, strict=True):
             if is_missing(text) or _NOT_FINITE.fullmatch(text):
@@ -83,13 +85,18 @@ def is_missing(text: str) -> bool:
 
 def is_number(text: str) -> bool:
     """Whether a cell is a finite number, with either decimal mark."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = _figures(text)
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
+def word(text: str) -> str:
+    """A keyword or a name however it was typed: in any case or width, or with a full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def heading(text: str) -> str:
     """A column's name however it was typed: "Machine ID" and "machineId" give "machineid"."""
-    return re.sub(r"[\s_.:#*-]+", "", text).casefold()
+    return re.sub(r"[\s_.:#*-]+", "", word(text))
 
 
 def read_table(path: Path, recognise: Callable[[Sequence[str]], bool]) -> Table:
@@ -110,6 +117,11 @@ def read_table(path: Path, recognise: Callable[[Sequence[str]], bool]) -> Table:
     rows = _split(path, text, max(SEPARATORS, key=recognised), strict=True)
     start = next((index for index, row in enumerate(rows) if recognise(row.cells)), None)
     return Table(path, rows, start)
+
+
+def _figures(text: str) -> str:
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    return _THOUSANDS_GAP.sub("", plain)
 
 
 def _read_text(path: Path) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pydantic
 
-from asd_host import alarm
+from asd_host.alarm import Alarm, describe
+from asd_host.alarm import Event as BareEvent
 from asd_host.contract import Array, Explanation, Machine
 from asd_host.manifest.schema import MAX_CLIP_SECONDS, MIN_CLIP_SECONDS
 from asd_host.recordings import Recording
@@ -17,14 +18,14 @@ OK = "ok"
 
 
 @dataclass(frozen=True)
-class Event(alarm.Event):
+class Event(BareEvent):
     member: str | None = None
     """The member that heard a fault best."""
     audio: Path | None = None
     """Where `watch` kept its sound."""
 
     def __str__(self) -> str:
-        return alarm.describe(self, self.member)
+        return describe(self, self.member)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Norms(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
 
     machine: Machine
     clip_seconds: float = pydantic.Field(ge=MIN_CLIP_SECONDS, le=MAX_CLIP_SECONDS)
-    alarm: alarm.Alarm
+    alarm: Alarm
     members: dict[str, tuple[float, float]]
     """The mean and the spread of each member's held-out normal scores."""
     recordings: int
@@ -119,7 +120,7 @@ class Norms(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         }
         return max(excess, key=excess.__getitem__)
 
-    def name(self, event: alarm.Event, scores: Array, explanation: Explanation | None) -> Event:
+    def name(self, event: BareEvent, scores: Array, explanation: Explanation | None) -> Event:
         """Add to a fault the member that heard it, and that member's account if it gave one."""
         named = Event(**vars(event))
         if event.kind != "fault":

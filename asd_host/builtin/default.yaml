@@ -10,18 +10,18 @@ detectors:
   peaks:
     use: neighbour
     features: peaks
-    options: {band: 1, capacity: 256, quantity: peak level}
+    options: {band: 1, capacity: 64, rare_duties: true, quantity: peak level}
   impacts:
     use: neighbour
     features: impacts
-    options: {whiten: true, quantity: impacts}
+    options: {whiten: true, rare_duties: true, quantity: impacts}
   broadband:
     use: neighbour
     features: broadband
-    options: {whiten: true, quantity: broadband level}
+    options: {whiten: true, rare_duties: true, quantity: broadband level}
   tones: {use: tones, features: detail}
 fusion:
   use: mean
   # The lighter members hear more of a noisy background, and far more of a fault in a quiet one.
   options:
-    weights: {signature: 4, peaks: 4, impacts: 2, broadband: 2, tones: 1}
+    weights: {signature: 6, peaks: 4, impacts: 2, broadband: 2, tones: 1}

@@ -4,7 +4,8 @@ import numpy as np
 from pydantic import Field
 
 import asd_host
-from asd_host import Clip, Detector, Explanation, State, Training, hookimpl
+from asd_host import Array, Clip, Detector, Explanation, State, Training, hookimpl
+from asd_host.builtin.duties import as_usual, fit_duties
 from asd_host.builtin.locating import locate
 from asd_host.neighbours import CAPACITY, Bank, Metric, variation
 from asd_host.pooling import Pooling, pool
@@ -15,7 +16,7 @@ CONTRACT = 1
 class Neighbour(Detector):
     """Distance from a clip's pooled features to the nearest normal clips."""
 
-    revision = 2
+    revision = 3
 
     class Options(asd_host.Options):
         pooling: Pooling = Field(default="mean", description="How frames become one vector.")
@@ -33,6 +34,9 @@ class Neighbour(Detector):
         capacity: int = Field(
             default=CAPACITY, ge=8, description="Most normal clips to keep of each DCASE domain."
         )
+        rare_duties: bool = Field(
+            default=False, description="Let one recording of a duty point count as much as many."
+        )
         quantity: str = Field(default="level", description="What an alarm calls the features.")
 
     options: Options
@@ -43,8 +47,9 @@ class Neighbour(Detector):
             *((pool(clip.data, options.pooling), clip.domain) for clip in training.clips),
             strict=True,
         )
-        return Bank.fit(
-            np.stack(vectors),
+        clips = np.stack(vectors)
+        bank = Bank.fit(
+            clips,
             metric=options.metric,
             k=options.k,
             density=options.density,
@@ -52,13 +57,15 @@ class Neighbour(Detector):
             whiten=options.whiten,
             band=options.band,
             capacity=options.capacity,
-        ).state
+        )
+        return {**bank.state, **(fit_duties(clips)[0] if options.rare_duties else {})}
 
     def load(self, state: State) -> None:
+        self.state = state
         self._bank = Bank.from_state(state)
 
     def score(self, clip: Clip) -> float:
-        return self._bank.distance(pool(clip.data, self.options.pooling))
+        return min(map(self._bank.distance, self._readings(clip)))
 
     def explain(self, clip: Clip) -> Explanation | None:
         if clip.hertz is None:
@@ -69,6 +76,11 @@ class Neighbour(Detector):
         # A change that neighbouring bands share is less likely to be chance.
         evidence = np.convolve(evidence, [0.25, 0.5, 0.25])[1:-1]
         return locate(evidence, change, clip.hertz, self.options.quantity)
+
+    def _readings(self, clip: Clip) -> list[Array]:
+        vector = pool(clip.data, self.options.pooling)
+        moved = as_usual(vector, self.state)
+        return [vector] if moved is None else [vector, moved]
 
 
 @hookimpl

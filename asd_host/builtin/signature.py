@@ -3,13 +3,13 @@
 import numpy as np
 
 from asd_host import Array, Clip, Detector, Explanation, State, Training, hookimpl
+from asd_host.builtin.duties import as_usual, fit_duties
 from asd_host.builtin.locating import locate
-from asd_host.neighbours import thin, variation
+from asd_host.neighbours import variation
 from asd_host.pooling import pool
 
 CONTRACT = 1
 
-_CAPACITY = 256
 _RIDGE = 0.3
 _EXPLAINED_BANDS = 31
 
@@ -22,18 +22,22 @@ class Signature(Detector):
     pattern is there, and 1 where none of it is.
     """
 
+    revision = 2
+
     def fit(self, training: Training) -> State:
         details = np.stack([pool(clip.data, "mean") for clip in training.clips])
-        details = details[thin(_pattern(details), _CAPACITY)]
-        patterns = _pattern(details)
+        duties, patterns = fit_duties(_pattern(details))
         spread = variation(patterns)
-        scaled = patterns / spread
+        scaled = (patterns / spread).astype(np.float64)
         # Ridge regression of every clip on 1 weighs what they share, and cancels what varies.
         inverse = np.linalg.inv(scaled @ scaled.T + _RIDGE * len(scaled) * np.eye(len(scaled)))
-        return {"filter": inverse.sum(axis=1) @ scaled / spread, "usual": np.median(details, 0)}
+        weights = inverse.sum(axis=1) @ scaled / spread
+        return {"filter": weights, "usual": np.median(details, axis=0), **duties}
 
     def score(self, clip: Clip) -> float:
-        return float(1 - self.state["filter"] @ _pattern(pool(clip.data, "mean")))
+        pattern = _pattern(pool(clip.data, "mean"))
+        moved = as_usual(pattern, self.state)
+        return float(1 - self.state["filter"] @ (pattern if moved is None else moved))
 
     def explain(self, clip: Clip) -> Explanation | None:
         if clip.hertz is None:
@@ -46,7 +50,7 @@ class Signature(Detector):
 
 def _pattern(detail: Array) -> Array:
     """Limit each band to about 1 dB either way, so that a neighbour's loud tone is one vote."""
-    return np.tanh(detail, dtype=np.float64)
+    return np.tanh(detail)
 
 
 def _smooth(values: Array) -> Array:

@@ -10,18 +10,31 @@ from asd_host.pooling import pool
 CONTRACT = 1
 
 _CAPACITY = 128
+_DRIFT = 0.009
+"""The share of its frequency by which a tone may move, as a motor's do when its load changes."""
 
 
 class Tones(Detector):
     """How far narrow bands rise above the normal clip that covers them best: a new whine or hum.
 
-    Made for ``spectrum.detail``. A tone may drift by one band, and one that fades does not count.
+    Made for ``spectrum.detail``. A tone that drifts by under 1%, or fades, does not count.
     """
+
+    revision = 2
 
     def fit(self, training: Training) -> State:
         spectra = np.stack([pool(clip.data, "mean") for clip in training.clips])
-        padded = np.pad(spectra[thin(spectra, _CAPACITY)], [(0, 0), (1, 1)], "edge")
-        return {"ceilings": np.maximum.reduce([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]])}
+        spectra, hertz = spectra[thin(spectra, _CAPACITY)], training.clips[0].hertz
+        bands = np.arange(spectra.shape[1])
+        low, high = bands - 1, bands + 1
+        if hertz is not None:
+            low = np.minimum(low, np.searchsorted(hertz, hertz * (1 - _DRIFT)))
+            high = np.maximum(high, np.searchsorted(hertz, hertz * (1 + _DRIFT), "right") - 1)
+        ceilings = spectra.copy()
+        for step in range((high - low).max() + 1):
+            near = np.minimum(low + step, high).clip(0, bands[-1])
+            np.maximum(ceilings, spectra[:, near], out=ceilings)
+        return {"ceilings": ceilings}
 
     def score(self, clip: Clip) -> float:
         return self._excess(clip)[0]

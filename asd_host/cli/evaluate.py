@@ -31,4 +31,4 @@ def command(folder: Path, as_json: bool, ground_truth: Path | None) -> None:
     else:
         from asd_host.cli.figures import print_figures
 
-        print_figures(metrics)
+        print_figures(metrics, title="machine")

@@ -31,7 +31,7 @@ def print_figures(
     console = Console(markup=False, highlight=False, emoji=False)
     if fused.mean is not None:
         rows = _rows(fused)
-        _print(console, "", rows, _own_columns(fused))
+        _print(console, _printable(title), rows, _own_columns(fused))
         if fused.official:
             rules = f"{fused.official.year}{' on' if fused.official.year >= 2023 else ''}"
             click.echo(f"DCASE {rules}, {fused.official.name}: {fused.official.value:.4f}")
@@ -39,7 +39,12 @@ def print_figures(
             systems = [(title, fused), *members.items()]
             for heading, figure in (("AUC", "auc"), ("pAUC", "pauc")):
                 console.print()
-                _print(console, heading, rows, [(n, _column(m, figure)) for n, m in systems])
+                _print(
+                    console,
+                    heading,
+                    rows,
+                    [(_printable(n), _column(m, figure)) for n, m in systems],
+                )
     for note in fused.notes:
         click.echo(note, err=True)
 
@@ -88,7 +93,7 @@ def _print(
 ) -> None:
     """Print the columns in as many tables as the width needs, each led by the first column."""
     labels = {key: _printable(label) for key, label in rows.items()}
-    margin = max(map(cell_len, [corner or "machine", *labels.values()]))
+    margin = max(map(cell_len, [corner, *labels.values()]))
     widths = [
         _GAP + max(_NUMBER, *map(cell_len, [*heading.split("\n"), *cells.values()]))
         for heading, cells in columns
@@ -101,7 +106,7 @@ def _print(
         pages[-1].append(index)
     for page in pages:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        table.add_column(Text(corner or "machine"), no_wrap=True)
+        table.add_column(Text(corner), no_wrap=True)
         for index in page:
             table.add_column(Text(columns[index][0]), justify="right", no_wrap=True)
         for key, label in labels.items():

@@ -23,6 +23,7 @@ _SCORE_FILE = re.compile(
     r"(?:_(?P<domain>source|target)_test)?",
     re.I,
 )
+_SUMMARIES = frozenset({"total", "sum", "average", "mean"})
 
 
 @dataclass(frozen=True)
@@ -107,19 +108,18 @@ def _read(path: Path) -> _Scores:
     scored = columns.get("score", named + 1 if named + 1 < len(first.cells) else named - 1)
     rows, passed_over = [], []
     for index, row in enumerate(table.rows):
-        if names.is_file_name(row.cell(named)) and not row.cells[0].startswith("#"):
+        if row.cells[0].startswith("#") or tables.heading(row.cells[0]) in _SUMMARIES:
+            continue
+        if names.is_file_name(row.cell(named)):
             rows.append(row)
+        elif any(map(names.is_file_name, row.cells)):
+            raise table.error(row, "this row is not laid out like the others. Write NAME,SCORE.")
         elif index > table.start and any(map(tables.is_number, row.cells)):
             passed_over.append(row.line)
-        elif any(map(names.is_file_name, row.cells)) and not row.cells[0].startswith("#"):
-            raise table.error(row, "this row is not laid out like the others. Write NAME,SCORE.")
-    for row in rows:
-        whole, fraction = row.cell(scored), row.cell(scored + 1)
-        split = re.fullmatch(r"[+-]?\d+,\d[\d.eE+-]*", f"{whole},{fraction}")
-        if split and len(row.cells) > len(table.rows[table.start - 1].cells) * bool(columns):
-            raise table.error(
-                row, f'"{split[0]}" may be one number or two columns. Use a decimal point.'
-            )
+    if not rows:
+        raise UsageError(f"{path} holds only comments.")
+    if len(columns) <= scored + 1:
+        _refuse_split_numbers(table, rows, scored)
     match = _SCORE_FILE.match(path.name)
     recordings = [_recording(table, row, named, columns, match) for row in rows]
     lines = [row.line for row in rows]
@@ -127,8 +127,19 @@ def _read(path: Path) -> _Scores:
     return _Scores(path, recordings, lines, table.numbers(rows, scored), year, passed_over)
 
 
+def _refuse_split_numbers(table: tables.Table, rows: Sequence[tables.Row], column: int) -> None:
+    """Commas between cells and in numbers too: "10,73" would silently be read as 10."""
+    for row in rows:
+        text = f"{row.cell(column)},{row.cell(column + 1)}"
+        if re.fullmatch(r"[+-]?\d+,\d[\d.eE+-]*", text):
+            raise table.error(
+                row, f'"{text}" may be one number or two. Use a decimal point, or add a header.'
+            )
+
+
 def _is_scored(cells: Sequence[str]) -> bool:
-    return any(map(names.is_file_name, cells)) and any(map(tables.is_number, cells))
+    named = any(names.is_file_name(cell) and not re.search(r"[\t;|]", cell) for cell in cells)
+    return named and any(map(tables.is_number, cells))
 
 
 def _columns(above: Sequence[tables.Row], named: int) -> dict[str, int]:
@@ -137,7 +148,9 @@ def _columns(above: Sequence[tables.Row], named: int) -> dict[str, int]:
         headings = {tables.heading(cell): index for index, cell in enumerate(row.cells)}
         score = headings.get("score", headings.get("anomalyscore"))
         if score is not None and score != named and row.cell(named):
-            return {**headings, "score": score}
+            return {name: index for name, index in headings.items() if index != score} | {
+                "score": score
+            }
     return {}
 
 
@@ -161,8 +174,7 @@ def _recording(
     except ValueError as problem:
         raise table.error(row, str(problem)) from None
     if label is None:
-        folder = name.rpartition("/")[0].rpartition("/")[2]
-        label = names.worst([names.file_label(path.name), names.LABELS.get(folder.lower())])
+        label = names.path_label(path.parts[:-1], path.name)
     domain = match["domain"].lower() if match and match["domain"] else None
     return Recording(path, name, machine, "test", label, (parsed and parsed.domain) or domain)
 

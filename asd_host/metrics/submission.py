@@ -8,7 +8,6 @@ import numpy as np
 
 from asd_host.contract import Array
 from asd_host.recordings import Recording
-from asd_host.recordings.names import stem
 
 
 def submission_files(
@@ -27,8 +26,7 @@ def submission_files(
     groups: dict[str, list[tuple[str, float, bool]]] = {}
     for recording, score, alarm in zip(recordings, scores, alarms, strict=True):
         if recording.split == "test":
-            # The evaluators know the recordings as WAV files, whatever they were converted to.
-            row = (f"{stem(recording.path.name)}.wav", float(score), bool(np.isnan(score) or alarm))
+            row = (recording.path.name, float(score), bool(np.isnan(score) or alarm))
             groups.setdefault(_ending(recording, year), []).append(row)
     files = {}
     for ending, rows in groups.items():

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from asd_host.alarm import Event as BareEvent
 from asd_host.alarm import measure_vitals
 from asd_host.clips import Cutting, Span
 from asd_host.contract import Array, Clip, Explanation, Machine
 from asd_host.errors import UnreadableRecording
 from asd_host.manifest import Ensemble
 from asd_host.model.file import ModelFile
-from asd_host.pipeline.extraction import Extracting, place
+from asd_host.pipeline.extraction import Extracting, hertz_of, place
 from asd_host.pipeline.features import NO_FEATURES
 from asd_host.pipeline.fusion import Fusing
 from asd_host.pipeline.scoring import Scorer
@@ -42,7 +43,7 @@ class Listener:
         self.cutting = Cutting(rate, channel, self.norms.clip_seconds)
         self._members, self._pulse = ensemble.members, pulse
         self._extractors = {spec: Extracting(spec, rate) for spec in ensemble.extractors}
-        self._hertz = {spec: each.hertz(pulse) for spec, each in self._extractors.items()}
+        self._hertz = {spec: hertz_of(spec, rate, pulse) for spec in ensemble.extractors}
         self._scorers = [
             Scorer(member.detector, (file.state("fits", index) for index in repeats), pulse)
             for member, repeats in zip(ensemble.members, entry.fits, strict=True)
@@ -71,7 +72,7 @@ class Listener:
         recent: deque[tuple[int, _Scored]] = deque(maxlen=_RECENT_CLIPS)
         worst: list[tuple[int, _Scored]] = []  # of an ongoing fault, however long ago it was
 
-        def named(events: Iterable[Event]) -> Iterator[Event]:
+        def named(events: Iterable[BareEvent]) -> Iterator[Event]:
             for event in events:
                 clip = dict([*worst, *recent]).get(event.peak, recent[-1][1])
                 if event.kind == "fault":

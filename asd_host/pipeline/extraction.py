@@ -45,11 +45,6 @@ class Extracting:
         self._extractor = spec.make()
         self._dims: int | None = None
 
-    def hertz(self, pulse: Pulse) -> Array | None:
-        with pulse.calling(self._spec, "giving its frequencies"):
-            hertz = self._extractor.hertz(self._rate)
-            return None if hertz is None else np.asarray(hertz, float)
-
     def __call__(self, span: Span, where: str, pulse: Pulse) -> Array:
         if span.flat:
             return NO_FEATURES
@@ -57,6 +52,14 @@ class Extracting:
             found = checked_features(self._extractor.extract(span.samples, self._rate), self._dims)
         self._dims = found.shape[1]
         return found
+
+
+def hertz_of(spec: Spec[Extractor] | None, rate: int, pulse: Pulse) -> Array | None:
+    if spec is None:
+        return None
+    with pulse.calling(spec, "giving its frequencies"):
+        hertz = spec.make().hertz(rate)
+        return None if hertz is None else np.asarray(hertz, float)
 
 
 def place(name: str, start: float) -> str:

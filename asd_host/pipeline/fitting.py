@@ -12,7 +12,7 @@ from asd_host.contract import Array, Detector, Machine, State, Training
 from asd_host.errors import UsageError
 from asd_host.guard import blame, checked_score, checked_state
 from asd_host.manifest import Ensemble, Member
-from asd_host.pipeline.extraction import Extracting
+from asd_host.pipeline.extraction import hertz_of
 from asd_host.pipeline.feeding import Clips, Feeder
 from asd_host.pipeline.training import NEVER, NormalClip, TrainingSet, groups
 from asd_host.store import Cache, create, key_of, read_state, reading, write_state
@@ -114,7 +114,7 @@ def read_fitted(path: Path) -> State:
 def _fit(fit: Fit, cache: Cache, pulse: Pulse) -> None:
     spec, features = fit.member.detector, fit.member.features
     clips = [clip for training in fit.sets for clip in training.clips]
-    hertz = features and Extracting(features, clips[0].batch.cutting.rate).hertz(pulse)
+    hertz = hertz_of(features, clips[0].batch.cutting.rate, pulse)
     feeder = Feeder(features, hertz, cache)
     negatives = Clips([clip for training in fit.negatives for clip in training.clips], feeder)
     outcome = Outcome(np.full(len(clips), np.nan), [], {})

@@ -31,7 +31,7 @@ class Fusing:
         members = members.view()
         members.flags.writeable = False
         with blame(self._who, f"fusing {where}"):
-            gaps = np.isnan(members).any(axis=1).tolist()
+            gaps = np.isnan(members.sum(axis=1)).tolist()
             return np.array(
                 [
                     np.nan if gap else checked_score(self._fuser.fuse(row))

@@ -52,7 +52,7 @@ def restore(
         for index in range(len(ensemble.extractors))
     ]
     arrays = [value for _, value in sorted(state.items()) if isinstance(value, np.ndarray)]
-    content = key_of([xxhash.xxh3_128_hexdigest(array) for array in arrays], state["clips"])
+    content = key_of([xxhash.xxh3_128_hexdigest(array.data) for array in arrays], state["clips"])
     clips, spans = state["clips"], state["spans"]
     for confirmed, run in groupby(range(len(clips)), lambda row: clips[row][0]):
         rows = list(run)

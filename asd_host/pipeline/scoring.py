@@ -11,7 +11,7 @@ from asd_host.contract import Array, Clip, Detector, Explanation, Extractor, Mac
 from asd_host.guard import checked_explanation, checked_score
 from asd_host.manifest import Ensemble, Member, Spec
 from asd_host.pipeline.batches import Batch
-from asd_host.pipeline.extraction import Extracting, place, read_data, read_table
+from asd_host.pipeline.extraction import hertz_of, place, read_data, read_table
 from asd_host.pipeline.fitting import Fit, read_fitted
 from asd_host.store import Cache, key_of
 from asd_host.workers import Pulse, Task
@@ -90,7 +90,7 @@ def _score(batch: Batch, members: Sequence[Fitted], cache: Cache, pulse: Pulse) 
     for fitted in members:
         readers[fitted.member.features].append(fitted)
     for turn, (features, group) in enumerate(readers.items()):
-        hertz = features and Extracting(features, rate).hertz(pulse)
+        hertz = hertz_of(features, rate, pulse)
         scorers = [
             Scorer(f.member.detector, (read_fitted(cache.path("fits", k)) for k in f.keys), pulse)
             for f in group

@@ -122,7 +122,10 @@ def select(
 
 def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, list[Machine]]]:
     """The machines that share a model, and a name for them."""
-    name = {"machine": str, "type": lambda m: m.type, "all": lambda m: "all machines"}[scope]
+
+    def name(machine: Machine) -> str:
+        return {"machine": str(machine), "type": machine.type, "all": "all machines"}[scope]
+
     for _, group in groupby(sorted(machines), None if scope == "machine" else name):
         members = list(group)
         yield name(members[0]), members

@@ -1,11 +1,13 @@
 """The layouts of DCASE Task 2, 2020 to 2025: TYPE/SPLIT/a name that gives the rest."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.recordings import names
 from asd_host.recordings.inventory import Findings, Recording, some
+from asd_host.recordings.subjects import is_machine
 from asd_host.recordings.walk import Folder
 
 SHAPE = "TYPE/train/normal_id_00_00000000.wav or TYPE/train/section_00_source_train_normal_0000.wav"
@@ -14,6 +16,7 @@ SHAPE = "TYPE/train/normal_id_00_00000000.wav or TYPE/train/section_00_source_tr
 def read(folders: Sequence[Folder], findings: Findings) -> None:
     examples: dict[int, str] = {}
     first: dict[tuple[str, str, str], str] = {}
+    machine = cache(Machine)
     twins = []
     for folder in folders:
         place = locate(folder)
@@ -51,7 +54,7 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
                 Recording(
                     folder.path / file,
                     name,
-                    Machine(kind, parsed.id),
+                    machine(kind, parsed.id),
                     split,
                     label,
                     parsed.domain or folder_domain,
@@ -72,7 +75,13 @@ def locate(folder: Folder) -> tuple[str, str, int | None] | None:
     for index in range(len(trail) - 1, 0, -1):
         role = trail[index].lower()
         if role in names.SPLITS or role == names.SUPPLEMENTAL:
-            return trail[index - 1], role, names.worst(map(names.folder_label, trail[index + 1 :]))
+            below = trail[index + 1 :]
+            # With the split at the top, as in train/fan, the type comes below it.
+            at_top = index <= len(folder.above[-2:])
+            kinds = [
+                name for name in below if at_top and is_machine(name) and not names.folder_id(name)
+            ]
+            return [*kinds, trail[index - 1]][0], role, names.worst(map(names.folder_label, below))
     return None
 
 

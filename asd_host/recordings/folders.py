@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from asd_host.contract import Machine
 from asd_host.recordings import mimii, names
 from asd_host.recordings.inventory import Findings, Recording, some
+from asd_host.recordings.subjects import is_machine
 from asd_host.recordings.walk import Folder
 
 SHAPE = "MACHINE/train/*.wav and MACHINE/test/*.wav, or MACHINE/*.wav"
@@ -28,6 +29,17 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
         findings.notes.append(
             f"{some(divided)}: anomalous recordings and no test folder, so {mimii.SPLIT_RULE}."
         )
+    ids: dict[Machine, set[str]] = {}
+    for one in findings.recordings:
+        if parsed := names.parse_dcase(one.path.name):
+            ids.setdefault(one.machine, set()).add(parsed.id)
+    if pooled := [machine for machine, found in ids.items() if len(found) > 1]:
+        findings.notes.append(
+            f"{some(pooled)}: the file names give several machine ids, taken here as one machine. "
+            "Use `layout: dcase` for a model of each."
+        )
+    if folders and all(map(mimii.locate, folders)):
+        findings.notes.append("This looks like MIMII. Use `layout: mimii` for a model of each id.")
 
 
 def gather(folders: Sequence[Folder], findings: Findings) -> dict[Machine, list[Recording]]:
@@ -36,7 +48,7 @@ def gather(folders: Sequence[Folder], findings: Findings) -> dict[Machine, list[
     unsplit: dict[Machine, list[Recording]] = {}
     for folder in folders:
         owner = _owner(folder)
-        if owner is None and folder.above in with_machines:
+        if not folder.parts and folder.above in with_machines:
             for file in folder.files:
                 findings.leave_out(folder.prefix + file, "not in a machine's folder")
             continue
@@ -70,7 +82,9 @@ def root_name(folder: Folder) -> str:
 
 def _owner(folder: Folder) -> int | None:
     """Which part names the machine. It may stand below the split, as in train/pump1."""
-    return next((index for index, part in enumerate(folder.parts) if not _is_role(part)), None)
+    if folder.parts and not _is_role(folder.parts[0]):
+        return 0
+    return next((index for index, part in enumerate(folder.parts) if is_machine(part)), None)
 
 
 def _is_role(name: str) -> bool:

@@ -20,9 +20,7 @@ def identify(path: Path, machines: Sequence[Machine], machine: Machine | None = 
     whole = absolute(path)
     trail = whole.parts[1:-1]
     parsed = names.parse_dcase(path.name)
-    # Higher folders count only as bare words, and only nearby: they are often a project's name.
-    marks = [names.LABELS.get(folder.lower()) for folder in trail[-2:]]
-    label = names.worst([names.file_label(path.name), *marks])
+    label = names.path_label(trail, path.name)
     if machine is None:
         number = parsed.id if parsed else next(filter(None, map(names.folder_id, trail[-2:])), None)
         machine = _machine(path, whole, number, machines)

@@ -1,6 +1,5 @@
 """From a root and the name of its layout to an inventory."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -10,7 +9,7 @@ from asd_host.errors import UsageError, suggest
 from asd_host.recordings import dcase, folders, mimii, names, table
 from asd_host.recordings.inventory import Findings, Inventory, some
 from asd_host.recordings.truth import read_truth
-from asd_host.recordings.walk import Folder, absolute, walk
+from asd_host.recordings.walk import Folder, prefix_from, walk
 
 Layout: TypeAlias = Literal["dcase", "mimii", "folders", "table"]
 
@@ -99,10 +98,8 @@ def _read_trees(roots: Sequence[Path], layout: Layout, findings: Findings) -> No
     for root in roots:
         if root.suffix.lower() in tables.SUFFIXES and root.is_file():
             raise UsageError(f"{root} is a table, not a {layout} folder. Use `layout: table`.")
-        step = Path(os.path.relpath(absolute(root), absolute(roots[0]))).as_posix()
-        tree = walk(root, findings, "" if step == "." else f"{step}/")
-        # Any tree can be read as folders, but that would pool the ids of a type into one machine.
-        if not tree or (layout == "folders" and _pools_machines(tree)):
+        tree = walk(root, findings, prefix_from(roots[0], root))
+        if not tree:
             raise misfit(root, layout, tree, findings)
         trees.append(tree)
         for folder in tree:
@@ -112,15 +109,6 @@ def _read_trees(roots: Sequence[Path], layout: Layout, findings: Findings) -> No
     for root, tree in zip(roots, trees, strict=True):
         if not any(unique[folder.path.resolve()].prefix[:-1] in used for folder in tree):
             raise misfit(root, layout, tree, findings)
-
-
-def _pools_machines(tree: Sequence[Folder]) -> bool:
-    ids: dict[tuple[str, ...], set[str]] = {}
-    for folder in tree:
-        found = ids.setdefault(folder.parts[:1], set())
-        found.update(filter(None, map(names.folder_id, folder.parts[1:])))
-        found.update(parsed.id for parsed in map(names.parse_dcase, folder.files) if parsed)
-    return any(len(found) > 1 for found in ids.values()) and likely_layout(tree) != "folders"
 
 
 def _keep_types(root: Path, types: Sequence[str], findings: Findings) -> None:

@@ -1,7 +1,7 @@
 """What the names of files and folders say."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ LABELS: Mapping[str, int] = {
 }
 """Words that are a label when they stand alone, as a folder's name or in a table's cell."""
 
+_ANY_LABEL_WORD = re.compile("|".join(sorted(_FAULT_WORDS | _NORMAL_WORDS)))
 _NEGATIONS = frozenset({"no", "non", "not", "without"})
 _TOPICS = frozenset({"detection", "detector", "diagnosis", "simulator"})
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+")
@@ -69,7 +70,9 @@ def parse_dcase(name: str) -> DcaseName | None:
 
 def is_file_name(text: str) -> bool:
     """Whether a table's cell names a recording: by its suffix, or as DCASE does."""
-    return text[text.rfind(".") :].lower() in SUFFIXES or parse_dcase(text) is not None
+    if text[text.rfind(".") :].lower() in SUFFIXES:
+        return True
+    return parse_dcase(text) is not None and re.fullmatch(r"[\w.-]+", text) is not None
 
 
 def parse_attributes(text: str) -> dict[str, str]:
@@ -100,12 +103,30 @@ def folder_label(name: str) -> int | None:
     return LABELS.get(name.lower(), _label_in_words(name))
 
 
+def path_label(folders: Sequence[str], name: str) -> int | None:
+    """The label of a file to score, wherever it lies.
+
+    Of the folders above it, only its own and those below a nearby test folder count: a higher one
+    called "anomaly" is more likely a project.
+    """
+    parsed = parse_dcase(name)
+    if parsed and parsed.label is not None:
+        return parsed.label
+    marks = [file_label(name), *(LABELS.get(folder.lower()) for folder in folders[-1:])]
+    for depth in (2, 3):
+        if len(folders) >= depth and folders[-depth].lower() in SPLITS:
+            marks += map(folder_label, folders[1 - depth :])
+    return worst(marks)
+
+
 def worst(labels: Iterable[int | None]) -> int | None:
     """Where marks disagree, anomalous wins: a fault must never be learnt as normal."""
     return max((label for label in labels if label is not None), default=None)
 
 
 def _label_in_words(text: str) -> int | None:
+    if not _ANY_LABEL_WORD.search(text.lower()):
+        return None
     words = ["", *(word.lower() for word in _WORD.findall(text)), ""]
     labels = []
     for before, word, after in zip(words, words[1:], words[2:], strict=False):

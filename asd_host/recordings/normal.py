@@ -45,7 +45,10 @@ def find_normal(folder: Path, layout: str | None = None) -> Inventory:
         raise misfit(folder, layout or "folders", everything, findings)
     tree = _normal_only(everything, findings)
     if not tree:
-        raise UsageError(" ".join([f"{folder} holds no normal recordings.", *findings.reasons()]))
+        advice = "If they are normal, rename them, or list them in a table with the label normal."
+        raise UsageError(
+            " ".join([f"{folder} holds no normal recordings.", *findings.reasons(), advice])
+        )
     layout = layout or _guess(tree)
     if layout == "dcase":
         _by_dcase_names(tree, findings)
@@ -85,10 +88,10 @@ def _normal_only(tree: Sequence[Folder], findings: Findings) -> list[Folder]:
             names.SPLITS.get(role, "train") != "train" or role == names.SUPPLEMENTAL
             for role in roles
         )
-        # The root's own name counts only as a bare word: "anomaly-project" is no label.
-        marked = names.LABELS.get(folder.above[-1].lower()) == 1 or any(
-            names.folder_label(part) == 1 for part in folder.parts
-        )
+        marked = names.worst(map(names.folder_label, folder.parts))
+        if marked is None:
+            # The root's own name counts only as a bare word: "anomaly-project" is no label.
+            marked = names.LABELS.get(folder.above[-1].lower())
         in_dcase_test = names.SPLITS.get(folder.above[-1].lower()) == "test"
         files = []
         for file in folder.files:

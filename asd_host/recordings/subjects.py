@@ -47,3 +47,8 @@ def subject(folder: str) -> str:
         for word in _LETTERS.findall(rest)
     )
     return "" if occasional else rest
+
+
+def is_machine(folder: str) -> bool:
+    """Whether a folder's name may be a machine's, rather than an occasion's or a fault's."""
+    return bool(subject(folder)) and names.folder_label(folder) is None

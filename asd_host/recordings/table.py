@@ -1,8 +1,11 @@
 """The table layout: a CSV file with a row for each recording."""
 
 import os
+import posixpath
+import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from asd_host import tables
@@ -10,7 +13,7 @@ from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
 from asd_host.recordings import names
 from asd_host.recordings.inventory import Findings, Recording, Split, some
-from asd_host.recordings.walk import absolute
+from asd_host.recordings.walk import absolute, prefix_from
 
 MAX_PROBLEMS = 10
 _COLUMNS = {
@@ -22,11 +25,8 @@ _COLUMNS = {
     "label": "label",
     "domain": "domain",
 }
-_LABELS: Mapping[str, int] = {
-    **names.LABELS,
-    **dict.fromkeys(("1", "1.0", "1,0", "true"), 1),
-    **dict.fromkeys(("0", "0.0", "0,0", "false"), 0),
-}
+_LABELS: Mapping[str, int] = {**names.LABELS, "true": 1, "false": 0}
+_ZERO_OR_ONE = re.compile(r"([01])([.,]0+)?(e[+-]?0+)?")
 
 
 def tables_in(folder: Path) -> list[Path]:
@@ -90,13 +90,16 @@ def read(paths: Sequence[Path], findings: Findings) -> None:
 
 def parse_label(text: str) -> int | None:
     """Read a label's cell, or raise ValueError."""
-    if tables.is_missing(text) or text.lower() in ("unknown", "?", "nan"):
+    word = tables.word(text)
+    if tables.is_missing(word) or word in ("unknown", "?", "nan"):
         return None
-    if text.lower() not in _LABELS:
+    if number := _ZERO_OR_ONE.fullmatch(word):
+        return int(number[1])
+    if word not in _LABELS:
         raise ValueError(
             f'unknown label "{text}". Write normal or 0, anomaly or 1, or leave it empty.'
         )
-    return _LABELS[text.lower()]
+    return _LABELS[word]
 
 
 def _is_header(cells: Sequence[str]) -> bool:
@@ -133,22 +136,27 @@ def _recording(
 ) -> Recording:
     if not cells["path"]:
         raise ValueError("the path is empty.")
-    path = _path(cells["path"], folder)
+    directory, file = posixpath.split(_spelling(cells["path"], folder))
+    parent, prefix = _directory(directory, folder, base)
     label = parse_label(cells.get("label", ""))
     split = _split(cells)
     if split == "train" and label is None:
-        label = names.worst(
-            [names.file_label(path.name), names.LABELS.get(path.parent.name.lower()), 0]
-        )
-    domain = cells.get("domain", "").lower()
+        label = names.worst([names.file_label(file), names.LABELS.get(parent.name.lower()), 0])
+    domain = tables.word(cells.get("domain", ""))
     if domain not in names.DOMAINS and not tables.is_missing(domain):
         raise ValueError(f'unknown domain "{domain}". Write source or target, or leave it empty.')
-    name = Path(os.path.relpath(path, base)).as_posix()
     machine = _machine(cells, base.name or "machine", spellings)
-    return Recording(path, name, machine, split, label, domain if domain in names.DOMAINS else None)
+    return Recording(
+        parent / file,
+        prefix + file,
+        machine,
+        split,
+        label,
+        domain if domain in names.DOMAINS else None,
+    )
 
 
-def _path(text: str, folder: Path) -> Path:
+def _spelling(text: str, folder: Path) -> str:
     """The first spelling that exists: as typed, with Windows' slashes turned, or as macOS saves."""
     if "\0" in text:
         raise ValueError("the path holds a null character.")
@@ -158,15 +166,22 @@ def _path(text: str, folder: Path) -> Path:
     )
     if len(spellings) > 1:
         turned = next((one for one in spellings if os.path.lexists(folder / one)), turned)
-    return absolute(folder / (Path(turned).expanduser() if turned.startswith("~/") else turned))
+    return turned
+
+
+@lru_cache(maxsize=1024)
+def _directory(text: str, folder: Path, base: Path) -> tuple[Path, str]:
+    """Where a row's folder is, and what its recordings' names start with."""
+    path = absolute(folder / (Path(text).expanduser() if text.split("/")[0] == "~" else text))
+    return path, prefix_from(base, path)
 
 
 def _split(cells: Mapping[str, str]) -> Split:
     text = cells.get("split", "train")
-    if text.lower() not in names.SPLITS:
+    if tables.word(text) not in names.SPLITS:
         problem = f'unknown split "{text}"' if text else "the split is empty"
         raise ValueError(f"{problem}. Write train, validation or test.")
-    return names.SPLITS[text.lower()]
+    return names.SPLITS[tables.word(text)]
 
 
 def _machine(cells: Mapping[str, str], default: str, spellings: dict[str, str]) -> Machine:
@@ -180,9 +195,8 @@ def _machine(cells: Mapping[str, str], default: str, spellings: dict[str, str]) 
         number = whole
     if not kind:
         raise ValueError("the machine is empty. Fill it in on every row.")
+    if re.search(r"[\x00-\x1f\x7f]", kind + (number or "")):
+        raise ValueError("the machine's name holds a line break or another control character.")
     # "Pump 1" and "pump 1" are one machine, under the spelling that came first.
-    kind, number = (
-        spellings.setdefault(unicodedata.normalize("NFKC", text).casefold(), text)
-        for text in (kind, number or "")
-    )
+    kind, number = (spellings.setdefault(tables.word(text), text) for text in (kind, number or ""))
     return Machine(kind, number)

@@ -1,7 +1,7 @@
 """Ground-truth lists: the labels of DCASE's evaluation recordings, published afterwards."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -117,25 +117,12 @@ def _lists(source: Path) -> list[Path]:
 
 def _read_list(path: Path, truth: Truth, *, of_domains: bool) -> None:
     table = tables.read_table(path, lambda cells: len(cells) > 1 and bool(_files(cells)))
-    match = _PER_SECTION.match(path.name)
-    kind = match[1] if match else ""
-    columns: dict[str, int] = {}
-    for row in table.rows:
-        if row.cells[0].startswith("#"):
-            continue
-        if not _files(row.cells):
-            filled = [cell for cell in row.cells if cell]
-            headings = {tables.heading(cell): index for index, cell in enumerate(row.cells)}
-            if "label" in headings:
-                columns = headings
-            elif len(filled) == 1 and not match:
-                kind = filled[0]
-            continue
+    for kind, row, columns in _entries(table):
         try:
             fact = _fact(row, columns, of_domains)
         except ValueError as problem:
             raise table.error(row, str(problem)) from None
-        entry = ((row.cell(columns.get("machinetype")) or kind).casefold(), _key(fact.name))
+        entry = (kind.casefold(), _key(fact.name))
         known = truth.facts.get(entry, fact)
         if {known.label, fact.label} == {0, 1}:
             raise table.error(
@@ -143,6 +130,34 @@ def _read_list(path: Path, truth: Truth, *, of_domains: bool) -> None:
             )
         label = known.label if fact.label is None else fact.label
         truth.facts[entry] = Fact(fact.name, label, fact.domain or known.domain)
+
+
+def _entries(table: tables.Table) -> Iterator[tuple[str, tables.Row, dict[str, int]]]:
+    """Each recording's machine type and row, and the header's columns if there is a header."""
+    columns: dict[str, int] = {}
+    blocks: list[tuple[list[str], list[tables.Row]]] = [([], [])]
+    for row in table.rows:
+        filled = [cell for cell in row.cells if cell]
+        if filled[0].startswith("#"):
+            continue
+        if _files(filled):
+            blocks[-1][1].append(row)
+        elif len(filled) > 1:
+            headings = {tables.heading(cell): index for index, cell in enumerate(row.cells)}
+            columns = headings if "label" in headings else columns
+        elif blocks[-1][1]:
+            blocks.append((filled, []))
+        else:
+            blocks[-1][0].extend(filled)
+    blocks = [block for block in blocks if block[1]]
+    match = _PER_SECTION.match(table.path.name)
+    for lines, rows in blocks:
+        # A line of one word is a machine type. A longer one may be just a title.
+        kinds = [line for line in lines if re.fullmatch(r"[\w-]+", line)]
+        kinds = kinds or (lines if len(blocks) > 1 else [])
+        kind = match[1] if match else kinds[-1] if kinds else ""
+        for row in rows:
+            yield row.cell(columns.get("machinetype")) or kind, row, columns
 
 
 def _fact(row: tables.Row, columns: dict[str, int], of_domains: bool) -> Fact:

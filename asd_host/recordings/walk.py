@@ -35,6 +35,15 @@ def absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
+def prefix_from(base: Path, folder: Path) -> str:
+    """What the names of a folder's recordings start with, seen from ``base``: "../eval_data/"."""
+    try:
+        step = Path(os.path.relpath(absolute(folder), absolute(base)))
+    except ValueError:  # on another Windows drive
+        step = absolute(folder)
+    return f"{step.as_posix()}/" if step.parts else ""
+
+
 def walk(root: Path, findings: Findings, prefix: str = "") -> list[Folder]:
     """List the folders with audio at or below ``root``, and add the rest to ``findings``."""
     if not root.is_dir():

@@ -66,7 +66,7 @@ class SemiVae(Detector):
             network = Vae(options.frames * dims, options.hidden, options.latent)
 
             def after_epoch(epoch: int) -> bool:
-                latents = [network(windows[clip])[0].contiguous().cpu().numpy() for clip in clips]
+                latents = [network.latents(windows[clip]) for clip in clips]
                 gaussian = Gaussian.fit(latents)
                 likelihoods = [gaussian.log_likelihood(clip) for clip in latents]
                 sdml.append(float(np.mean([clip.std() for clip in likelihoods])))
@@ -117,7 +117,7 @@ class SemiVae(Detector):
 
         with scoring():
             batches = cut(clip.data, self.options.frames)
-            latents = np.concatenate([self._network(batch)[0].numpy() for batch in batches])
+            latents = np.concatenate([self._network.latents(batch) for batch in batches])
         likelihood = self._gaussian.log_likelihood(latents).mean()
         return float(self.state["training_likelihood"] - likelihood)  # The report's equation 1.
 

@@ -7,6 +7,8 @@ import torch
 from asd_torch.layers import mean_squared_error
 from torch import Tensor, nn
 
+from asd_host import Array
+
 
 class Vae(nn.Module):
     """Linear layers with ReLU and no batch norm."""
@@ -24,6 +26,12 @@ class Vae(nn.Module):
         """Mean and log-variance of each window's latent vector: float32 ``(windows, latent)``."""
         mean, log_variance = self.posterior(self.encoder(windows)).float().chunk(2, dim=1)
         return mean, log_variance
+
+    def latents(self, windows: Tensor) -> Array:
+        """The means alone, without gradients: float32 ``(windows, latent)``."""
+        if windows.is_cpu and torch.backends.mkldnn.is_available():
+            windows = windows.to_mkldnn()  # On AMD processors, nearly twice as fast as MKL.
+        return self.posterior(self.encoder(windows)).to_dense().chunk(2, 1)[0].cpu().numpy().copy()
 
     def loss(self, windows: Tensor) -> Tensor:
         """Mean squared error of a sampled reconstruction, plus the mean KL divergence."""

@@ -51,7 +51,8 @@ class _MeanSquaredError(torch.autograd.Function):
     def forward(ctx: Any, outputs: Tensor, targets: Tensor) -> Tensor:
         error = outputs - targets
         ctx.save_for_backward(error)
-        return torch.linalg.vector_norm(error, dtype=torch.float32).square() / error.numel()
+        # Row by row, so that rounding each norm to bfloat16 averages out.
+        return torch.linalg.vector_norm(error, dim=-1).float().square().sum() / error.numel()
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
