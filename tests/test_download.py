@@ -9,14 +9,13 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from asd_host import download
 from asd_host.cli import main
 from asd_host.recordings import find_recordings
 
 FAN = "fan/train/normal_id_00_0.wav"
 PUMP = "pump/train/normal_id_00_0.wav"
 RECORD = "/api/records/3678171"
-CONTENT = f"{RECORD}/files/dev_data_fan.zip/content"
+CONTENT = "/records/3678171/files/dev_data_fan.zip?download=1"
 
 
 def zipped(files):
@@ -35,7 +34,9 @@ def zenodo(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             requests.append(self.path)
-            if self.path in failures:
+            if not self.headers["User-Agent"].startswith("asd-host/"):
+                self.send_error(429)
+            elif self.path in failures:
                 failures.remove(self.path)
                 self.send_error(503)
             elif self.path in pages:
@@ -54,7 +55,7 @@ def zenodo(tmp_path, monkeypatch):
             for name, data in files.items()
         ]
         pages[f"/api/records/{record}"] = json.dumps({"files": listed}).encode()
-        pages.update({f"/api/records/{record}/files/{n}/content": d for n, d in files.items()})
+        pages.update({f"/records/{record}/files/{n}?download=1": d for n, d in files.items()})
 
     def call(*options, data_set="dcase2020"):
         address = f"http://127.0.0.1:{server.server_port}"
@@ -62,7 +63,7 @@ def zenodo(tmp_path, monkeypatch):
         return CliRunner().invoke(main, [*fixed, *options], catch_exceptions=False)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(download, "RETRIES", 0)
+    monkeypatch.setattr("asd_host.download.zenodo.RETRIES", 0)
     server = HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     publish({"dev_data_fan.zip": zipped({FAN: "fan"}), "dev_data_pump.zip": zipped({PUMP: "pump"})})
@@ -84,6 +85,13 @@ def test_a_download_is_ready_to_run_and_leaves_no_archive(zenodo):
     assert [one.name for one in find_recordings(zenodo.data, "dcase").recordings] == [FAN, PUMP]
     assert (zenodo.data / FAN).read_text() == "fan"
     assert not list(zenodo.data.parent.rglob("*.zip"))
+
+
+def test_a_tilde_that_the_shell_left_is_a_folders_name(zenodo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert zenodo.call("--output=~").exit_code == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["~"]
 
 
 def test_a_second_call_fetches_only_what_is_missing(zenodo):
@@ -130,7 +138,7 @@ def test_the_other_spelling_of_a_listing(zenodo):
 
 
 def test_a_passing_failure_is_retried(zenodo, monkeypatch):
-    monkeypatch.setattr(download, "RETRIES", 1)
+    monkeypatch.setattr("asd_host.download.zenodo.RETRIES", 1)
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     zenodo.failures.append(CONTENT)
     assert zenodo.call().exit_code == 0
@@ -182,8 +190,8 @@ def test_a_wrong_answer_unpacks_nothing(zenodo, page, content, message):
     ],
 )
 def test_a_wrong_archive_unpacks_nothing(zenodo, monkeypatch, tmp_path, files, message):
-    monkeypatch.setattr(download, "SMALL_BYTES", 1000)
-    monkeypatch.setattr(download, "MAX_MEMBERS", 2)
+    monkeypatch.setattr("asd_host.download.placing.SMALL_BYTES", 1000)
+    monkeypatch.setattr("asd_host.download.placing.MAX_MEMBERS", 2)
     zenodo.publish(files)
     result = zenodo.call()
     assert result.exit_code == 1
