@@ -156,9 +156,14 @@ def test_the_root_may_be_one_machines_folder(tmp_path):
     }
 
 
-def test_folders_says_when_it_pools_dcase_ids(tmp_path):
-    make(tmp_path, "fan/train/normal_id_00_0.wav", "fan/train/normal_id_02_0.wav")
-    assert "layout: dcase" in find_recordings(tmp_path, "folders").notes[0]
+@pytest.mark.parametrize(
+    ("file", "layout"),
+    [("fan/train/normal_id_{}_0.wav", "dcase"), ("fan/id_{}/normal/0.wav", "mimii")],
+)
+def test_folders_pools_a_data_sets_ids_as_asked_and_says_so(tmp_path, file, layout):
+    inventory = find_recordings(make(tmp_path, file.format("00"), file.format("02")), "folders")
+    assert {str(one.machine) for one in inventory.recordings} == {"fan"}
+    assert f"layout: {layout}" in inventory.notes[0]
 
 
 @pytest.mark.parametrize(

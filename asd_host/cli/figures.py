@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from asd_host.metrics import Metrics
+from asd_host.wording import printable
 
 _NUMBER = len("0.000")
 _GAP = 2
@@ -31,7 +32,7 @@ def print_figures(
     console = Console(markup=False, highlight=False, emoji=False)
     if fused.mean is not None:
         rows = _rows(fused)
-        _print(console, _printable(title), rows, _own_columns(fused))
+        _print(console, printable(title), rows, _own_columns(fused))
         if fused.official:
             rules = f"{fused.official.year}{' on' if fused.official.year >= 2023 else ''}"
             click.echo(f"DCASE {rules}, {fused.official.name}: {fused.official.value:.4f}")
@@ -43,7 +44,7 @@ def print_figures(
                     console,
                     heading,
                     rows,
-                    [(_printable(n), _column(m, figure)) for n, m in systems],
+                    [(printable(n), _column(m, figure)) for n, m in systems],
                 )
     for note in fused.notes:
         click.echo(note, err=True)
@@ -92,7 +93,7 @@ def _print(
     columns: Sequence[tuple[str, Mapping[_Key, str]]],
 ) -> None:
     """Print the columns in as many tables as the width needs, each led by the first column."""
-    labels = {key: _printable(label) for key, label in rows.items()}
+    labels = {key: printable(label) for key, label in rows.items()}
     margin = max(map(cell_len, [corner, *labels.values()]))
     widths = [
         _GAP + max(_NUMBER, *map(cell_len, [*heading.split("\n"), *cells.values()]))
@@ -117,8 +118,3 @@ def _print(
             console.print()
         # A console of the table's own width: rich would shorten cells to fit a narrower one.
         Console(width=margin + sum(widths[index] for index in page) + _GAP).print(table)
-
-
-def _printable(name: str) -> str:
-    """A folder's name may hold a terminal's escape codes, or bytes that are not text."""
-    return "".join(character if character.isprintable() else "?" for character in name)

@@ -10,9 +10,9 @@ from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.metrics.figures import Metrics, measure
 from asd_host.recordings import Recording, dcase, names
-from asd_host.recordings.inventory import some
 from asd_host.recordings.table import parse_label
 from asd_host.recordings.truth import read_truth
+from asd_host.wording import listed
 
 MAX_DEPTH = 4
 """Folders below DIR in which score files are looked for. An entry's package needs three."""
@@ -45,7 +45,7 @@ def evaluate(source: Path, ground_truth: Path | None = None) -> Metrics:
     _refuse_repeats(files)
     recordings = [one for file in files for one in file.recordings]
     notes = [
-        f"{file.path}: no recording is named in line {some(file.passed_over)}."
+        f"{file.path}: no recording is named in line {listed(file.passed_over)}."
         for file in files
         if file.passed_over
     ]
@@ -55,16 +55,16 @@ def evaluate(source: Path, ground_truth: Path | None = None) -> Metrics:
         if missing := truth.missing(recordings):
             notes.append(
                 f"The score files lack {len(missing):,} of the ground truth's recordings, so these "
-                f"are not the official figures: {some(missing)}."
+                f"are not the official figures: {listed(missing)}."
             )
     unlabelled = [f"{one.machine.type} {one.name}" for one in recordings if one.label is None]
     if len(unlabelled) == len(recordings):
         raise UsageError(
-            f"The names in {source} hold no labels ({some(unlabelled, 1)}). "
+            f"The names in {source} hold no labels ({listed(unlabelled, 1)}). "
             "Give the list of labels with --ground-truth."
         )
     if unlabelled:
-        notes.append(f"Left out {len(unlabelled):,} with no label: {some(unlabelled)}.")
+        notes.append(f"Left out {len(unlabelled):,} with no label: {listed(unlabelled)}.")
     scores = [score for file in files for score in file.scores]
     metrics = measure(recordings, scores, _year(files))
     if metrics.mean is None:

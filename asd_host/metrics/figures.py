@@ -10,8 +10,9 @@ import numpy as np
 from asd_host.contract import Array, Machine
 from asd_host.metrics.roc import auc_pauc
 from asd_host.recordings import Recording
-from asd_host.recordings.inventory import machine_order, some
+from asd_host.recordings.inventory import machine_order
 from asd_host.recordings.names import DOMAINS
+from asd_host.wording import listed
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,8 @@ def measure(
         notes.append(f"The figures leave out labelled recordings with no score: {unscored:,}.")
     if one_sided:
         notes.append(
-            f"No figures for {some(one_sided, 20)}: they need scores of both normal and anomalous "
-            "recordings."
+            f"No figures for {listed(one_sided, 20)}: they need scores of both normal and "
+            "anomalous recordings."
         )
     if not machines:
         return Metrics((), (), None, None, tuple(notes))
@@ -145,7 +146,7 @@ def measure(
     if year == 2020:
         official = Official("mean of AUC and pAUC", (mean.auc + mean.pauc) / 2, year)
     elif year is not None and lacking:
-        notes.append(f"No official figure: it needs both domains of {some(lacking, 20)}.")
+        notes.append(f"No official figure: it needs both domains of {listed(lacking, 20)}.")
     elif year is not None:
         official = _harmonic(machines, year)
     return Metrics(tuple(machines), tuple(types), mean, official, tuple(notes))

@@ -6,9 +6,10 @@ from functools import cache
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.recordings import names
-from asd_host.recordings.inventory import Findings, Recording, some
+from asd_host.recordings.inventory import Findings, Recording
 from asd_host.recordings.subjects import is_machine
 from asd_host.recordings.walk import Folder
+from asd_host.wording import listed
 
 SHAPE = "TYPE/train/normal_id_00_00000000.wav or TYPE/train/section_00_source_train_normal_0000.wav"
 
@@ -65,7 +66,7 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
     if twins:
         findings.notes.append(
             f"{len(twins):,} names occur twice for one machine, as if the data held two copies or "
-            f"two years: {some(twins, 1)}. All count as recordings."
+            f"two years: {listed(twins, 1)}. All count as recordings."
         )
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from asd_host.contract import Machine
 from asd_host.recordings import mimii, names
-from asd_host.recordings.inventory import Findings, Recording, some
+from asd_host.recordings.inventory import Findings, Recording
 from asd_host.recordings.subjects import is_machine
 from asd_host.recordings.walk import Folder
+from asd_host.wording import listed
 
 SHAPE = "MACHINE/train/*.wav and MACHINE/test/*.wav, or MACHINE/*.wav"
 
@@ -27,7 +28,7 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
                 findings.recordings.append(one)
     if divided:
         findings.notes.append(
-            f"{some(divided)}: anomalous recordings and no test folder, so {mimii.SPLIT_RULE}."
+            f"{listed(divided)}: anomalous recordings and no test folder, so {mimii.SPLIT_RULE}."
         )
     ids: dict[Machine, set[str]] = {}
     for one in findings.recordings:
@@ -35,8 +36,8 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
             ids.setdefault(one.machine, set()).add(parsed.id)
     if pooled := [machine for machine, found in ids.items() if len(found) > 1]:
         findings.notes.append(
-            f"{some(pooled)}: the file names give several machine ids, taken here as one machine. "
-            "Use `layout: dcase` for a model of each."
+            f"{listed(pooled)}: the file names give several machine ids, taken here as one "
+            "machine. Use `layout: dcase` for a model of each."
         )
     if folders and all(map(mimii.locate, folders)):
         findings.notes.append("This looks like MIMII. Use `layout: mimii` for a model of each id.")

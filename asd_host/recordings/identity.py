@@ -8,9 +8,10 @@ from pathlib import Path
 from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
 from asd_host.recordings import mimii, names
-from asd_host.recordings.inventory import Recording, some
+from asd_host.recordings.inventory import Recording
 from asd_host.recordings.subjects import subject
 from asd_host.recordings.walk import absolute
+from asd_host.wording import listed
 
 _LISTED = 20
 
@@ -41,10 +42,10 @@ def parse_machine(text: str, machines: Sequence[Machine]) -> Machine:
     if len(found) == 1:
         return found[0]
     if found:
-        raise UsageError(f'"{text}" fits several machines: {some(found, _LISTED)}. Name one.')
+        raise UsageError(f'"{text}" fits several machines: {listed(found, _LISTED)}. Name one.')
     raise UsageError(
         f'The model has no machine "{text}".{suggest(text, map(str, machines))} '
-        f"It has {some(machines, _LISTED)}."
+        f"It has {listed(machines, _LISTED)}."
     )
 
 
@@ -117,6 +118,6 @@ def _fold(text: str) -> str:
 
 def _ask(path: Path, reason: str, machines: Sequence[Machine]) -> UsageError:
     return UsageError(
-        f"{path}: {reason}. The model knows {some(machines, _LISTED)}. "
+        f"{path}: {reason}. The model knows {listed(machines, _LISTED)}. "
         f"Choose with --machine, for example --machine {machines[0]}."
     )

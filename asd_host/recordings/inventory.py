@@ -1,12 +1,13 @@
 """The values that every layout gives, and their order."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from asd_host.contract import Machine
+from asd_host.wording import listed
 
 Split: TypeAlias = Literal["train", "validation", "test"]
 
@@ -58,7 +59,7 @@ class Findings:
 
     def reasons(self) -> list[str]:
         return [
-            f"Left out {len(names):,} ({reason}): {some(names)}."
+            f"Left out {len(names):,} ({reason}): {listed(names)}."
             for reason, names in self.left_out.items()
         ]
 
@@ -85,10 +86,3 @@ def natural(text: str) -> tuple[str, str]:
 
 def machine_order(machine: Machine) -> tuple[tuple[str, str], tuple[str, str]]:
     return natural(machine.type), natural(machine.id)
-
-
-def some(things: Iterable[object], limit: int = 3) -> str:
-    """List the first few for a message: "a, b, c and 4 more"."""
-    names: Sequence[str] = [str(thing) for thing in things]
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest

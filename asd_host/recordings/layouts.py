@@ -7,9 +7,10 @@ from typing import Literal, TypeAlias
 from asd_host import tables
 from asd_host.errors import UsageError, suggest
 from asd_host.recordings import dcase, folders, mimii, names, table
-from asd_host.recordings.inventory import Findings, Inventory, some
+from asd_host.recordings.inventory import Findings, Inventory
 from asd_host.recordings.truth import read_truth
 from asd_host.recordings.walk import Folder, prefix_from, walk
+from asd_host.wording import listed
 
 Layout: TypeAlias = Literal["dcase", "mimii", "folders", "table"]
 
@@ -76,7 +77,7 @@ def misfit(root: Path, layout: str, tree: Sequence[Folder], findings: Findings) 
     if not tree:
         message = f"{root} holds no recordings."
         if findings.ignored:
-            message += f" Passed over: {some(findings.ignored)}."
+            message += f" Passed over: {listed(findings.ignored)}."
         if any(name.lower().endswith(".zip") for name in findings.ignored):
             message += " Unpack the zip files first."
         if layout != "table" and table.tables_in(root):
@@ -117,7 +118,7 @@ def _keep_types(root: Path, types: Sequence[str], findings: Findings) -> None:
         if kind.casefold() not in present:
             raise UsageError(
                 f'{root} has no machine type "{kind}".{suggest(kind, present.values())} '
-                f"It has {some(sorted(present.values()), 20)}."
+                f"It has {listed(sorted(present.values()), 20)}."
             )
     wanted = {kind.casefold() for kind in types}
     findings.recordings = [r for r in findings.recordings if r.machine.type.casefold() in wanted]

@@ -9,10 +9,11 @@ from asd_host import tables
 from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
 from asd_host.recordings import dcase, folders, mimii, names, table
-from asd_host.recordings.inventory import Findings, Inventory, Recording, machine_order, some
+from asd_host.recordings.inventory import Findings, Inventory, Recording, machine_order
 from asd_host.recordings.layouts import find_recordings, misfit
 from asd_host.recordings.subjects import subject
 from asd_host.recordings.walk import Folder, absolute, walk
+from asd_host.wording import listed
 
 NORMAL_LAYOUTS = ("single", "folders", "dcase", "mimii", "table")
 _NOT_FOR_TRAINING = "in a test, validation or supplemental folder"
@@ -146,7 +147,7 @@ def _by_dcase_names(tree: Sequence[Folder], findings: Findings) -> None:
     findings.year = dcase.sectioned_year([one.id for one in machines]) if sectioned else 2020
     if len(machines) > 1:
         findings.notes.append(
-            f"The DCASE file names give {len(machines)} machines: {some(machines)}. "
+            f"The DCASE file names give {len(machines)} machines: {listed(machines)}. "
             "If they are one machine, use --layout single."
         )
 
@@ -158,12 +159,12 @@ def _by_subfolders(tree: Sequence[Folder], findings: Findings) -> None:
     subfolders = list(dict.fromkeys(folder.parts[0] for folder in tree if folder.parts))
     if len(machines) > 1:
         findings.notes.append(
-            f"Took the subfolders as {len(machines)} machines: {some(machines)}. "
+            f"Took the subfolders as {len(machines)} machines: {listed(machines)}. "
             "If they are one machine, use --layout single."
         )
     elif len(subfolders) > 1:
         findings.notes.append(
-            f"Took the subfolders {some(subfolders)} as one machine. "
+            f"Took the subfolders {listed(subfolders)} as one machine. "
             "If each is a machine, use --layout folders."
         )
 

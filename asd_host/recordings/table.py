@@ -12,8 +12,9 @@ from asd_host import tables
 from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
 from asd_host.recordings import names
-from asd_host.recordings.inventory import Findings, Recording, Split, some
+from asd_host.recordings.inventory import Findings, Recording, Split
 from asd_host.recordings.walk import absolute, prefix_from
+from asd_host.wording import listed
 
 MAX_PROBLEMS = 10
 _COLUMNS = {
@@ -43,14 +44,14 @@ def locate(root: Path) -> Path:
         return root
     found = tables_in(root)
     if len(found) > 1:
-        raise UsageError(f"{root} holds several tables: {some(p.name for p in found)}. Name one.")
+        raise UsageError(f"{root} holds several tables: {listed(p.name for p in found)}. Name one.")
     return found[0]
 
 
 def read(paths: Sequence[Path], findings: Findings) -> None:
     """Add the rows of some tables. Recordings are named from the first table's folder."""
     base = absolute(paths[0]).parent
-    listed: dict[str, tuple[int, Recording]] = {}
+    seen: dict[str, tuple[int, Recording]] = {}
     spellings: dict[str, str] = {}
     for path in paths:
         table = tables.read_table(path, _is_header)
@@ -65,7 +66,7 @@ def read(paths: Sequence[Path], findings: Findings) -> None:
                 continue
             try:
                 recording = _recording(cells, folder, base, spellings)
-                line, earlier = listed.setdefault(recording.name, (row.line, recording))
+                line, earlier = seen.setdefault(recording.name, (row.line, recording))
                 if earlier != recording:
                     raise ValueError(f"line {line} says something else of {recording.name}.")
             except ValueError as problem:
