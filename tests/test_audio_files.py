@@ -69,9 +69,9 @@ def encode(path, frames, rate, container, codec, options):
     layout = "mono" if frames.shape[1] == 1 else "stereo"
     with av.open(path, "w", format=container, options=options) as output:
         stream = output.add_stream(codec, rate=rate, layout=layout)
-        stream.bit_rate = 128_000
+        stream.cctx.bit_rate = 128_000
         if codec == "aac":
-            stream.options = {"aac_coder": "fast", "aac_pns": "0"}
+            stream.cctx.options = {"aac_coder": "fast", "aac_pns": "0"}
         frame = av.AudioFrame.from_ndarray(frames.T.astype("f4", order="C"), "fltp", layout)
         frame.sample_rate, frame.pts = rate, 0
         output.mux(stream.encode(frame) + stream.encode(None))
@@ -353,6 +353,13 @@ def test_an_mp3_with_large_cover_art_and_a_closing_tag(recordings, save):
     data = (recordings / "bare.mp3").read_bytes()
     tagged = b"ID3\3\0\0\1\0\0\0" + bytes(1 << 21) + data + b"TAG" + b"x" * 125
     assert np.array_equal(read(save(tagged)), read(recordings / "bare.mp3"))
+
+
+@pytest.mark.parametrize("name", ["m4a", "webm", "avi"])
+def test_a_tag_that_is_not_utf_8(recordings, save, name):
+    data = (recordings / name).read_bytes()
+    assert b"Lavf" in data
+    assert np.array_equal(read(save(data.replace(b"Lavf", b"L\xe4\xfff"))), read(recordings / name))
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(32000, 2), (48000, 1)])

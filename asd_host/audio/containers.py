@@ -48,7 +48,7 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Decoder:
     if head.startswith(b"ID3"):  # Cover art can push the first frame past where FFmpeg probes.
         source.name = "tagged.mp3"
     try:
-        container = av.open(source, "r", container_options=_OPTIONS, metadata_errors="replace")
+        container = av.open(source, "r", container_options=_OPTIONS)
     except av.FFmpegError as error:
         raise _unopened(head) from error
     stack.enter_context(container)
@@ -157,7 +157,7 @@ def _seconds(container: InputContainer, stream: AudioStream, source: _Source) ->
     resume, times = source.tell(), (0.0, 0.0)
     source.seek(0)
     try:
-        with av.open(source, "r", container_options=_OPTIONS, metadata_errors="replace") as again:
+        with av.open(source, "r", container_options=_OPTIONS) as again:
             for index, packet in enumerate(again.demux(again.streams[stream.index])):
                 if packet.pts is not None and packet.time_base:
                     start = float(packet.pts * packet.time_base)

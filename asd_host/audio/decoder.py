@@ -23,6 +23,8 @@ class Header:
     channels: int
     seconds: float
     """Exact for WAV and FLAC. A compressed file's may be an estimate."""
+    closed: bool = True
+    """False for a WAV file whose writer has not entered its length, and may still be writing."""
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def open_wav(file: BinaryIO, file_size: int) -> Decoder | None:
                 raise cut_off("the file shrank while it was read")
             yield pcm.frames(data)
 
-    return Decoder(Header(pcm.rate, pcm.channels, total / pcm.rate), blocks)
+    return Decoder(Header(pcm.rate, pcm.channels, total / pcm.rate, size == wav.size), blocks)
 
 
 def _pcm(layout: bytes) -> Pcm | None:
