@@ -26,6 +26,10 @@ class UnreadableRecording(AsdError):
     exit_status = 3
 
 
+class DamagedFile(AsdError):
+    """A model, or a file of the cache, is missing or fails its checks."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """Return ' Did you mean "x"?' for the closest known word, or '' when none is close."""
     by_folded = {name.casefold(): name for name in known}

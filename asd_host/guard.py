@@ -10,7 +10,7 @@ from numbers import Real
 import numpy as np
 
 from asd_host.contract import Array, Explanation, State
-from asd_host.errors import AsdError, PluginError
+from asd_host.errors import AsdError, DamagedFile, PluginError, UsageError
 
 
 class Breach(Exception):
@@ -22,10 +22,11 @@ def blame(who: str, doing: str) -> Iterator[None]:
     """Turn whatever a plugin raises into a PluginError: "WHO failed while DOING: cause"."""
     try:
         yield
-    except AsdError:
+    except (PluginError, DamagedFile):  # the host's own, on their way through the plugin
         raise
-    except Breach as breach:
-        raise PluginError(f"{who} failed while {doing}: {breach}") from None
+    except (AsdError, Breach) as error:
+        kind = UsageError if isinstance(error, UsageError) else PluginError
+        raise kind(f"{who} failed while {doing}: {error}") from None
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         trail = "".join(traceback.format_list(frames[2:][-4:])).rstrip()

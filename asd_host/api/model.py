@@ -9,6 +9,8 @@ from typing import Self
 import numpy as np
 
 from asd_host.api.scores import Scores
+from asd_host.audio import read_header
+from asd_host.clips import Span
 from asd_host.contract import Array, Machine
 from asd_host.errors import AsdError, UsageError
 from asd_host.manifest import Ensemble
@@ -161,8 +163,17 @@ def _judge_all(
         listener = Listener(file, ensemble, chunk[0].machine, channel, pulse)
     finally:
         file.close()
-    verdicts = []
+    verdicts: list[Verdict] = []
+
+    def followed(path: Path) -> Iterator[Span]:
+        seconds = 0.0
+        for span in listener.cutting.read(path):
+            if span.start:  # only a long recording is worth a second look at its header
+                seconds = max(seconds or read_header(path).seconds, span.end)
+                pulse.advance((len(verdicts) + span.start / seconds) / len(chunk))
+            yield span
+
     for recording in chunk:
-        verdicts.append(listener.judge(recording))
+        verdicts.append(listener.judge(recording, followed(recording.path)))
         pulse.advance(len(verdicts) / len(chunk))
     return verdicts

@@ -64,10 +64,8 @@ def run(
     names = list(submission_files(tests, blank, blank, inventory.year))
     outputs.claim_submission(folder / "submission", names)
 
-    means, channel = (
-        Means(jobs, Cache.at(cache), scheduler, progress),
-        ensemble.manifest.audio.channel,
-    )
+    means = Means(jobs, Cache.at(cache), scheduler, progress)
+    channel = ensemble.manifest.audio.channel
     with ExitStack() as files:
         partial = files.enter_context(replacing(folder / RUN_FILE))
         result = train(ensemble, inventory, means, partial, keep_bytes=_KEEP_BYTES)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asd_host.contract import Array, Machine
+from asd_host.errors import DamagedFile
 from asd_host.manifest import Ensemble
 from asd_host.model.saving import save
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.runner import Pipeline, Result
 from asd_host.recordings import Inventory
-from asd_host.store import Cache, DamagedFile
+from asd_host.store import Cache
 from asd_host.wording import counted, listed
 from asd_host.workers import Progress, Workers
 

@@ -46,9 +46,8 @@ class ModelFile:
             self.manifest = Manifest.model_validate(self.contents.manifest)
             self.members = names = list(self.manifest.detectors)
             for entry in self.contents.machines:
-                if list(entry.norms.members) != names or [*map(bool, entry.fits)] != [True] * len(
-                    names
-                ):
+                fitted = len(entry.fits) == len(names) and all(entry.fits)
+                if list(entry.norms.members) != names or not fitted:
                     raise ValueError(f"the members of {entry.norms.machine} are not the manifest's")
         self.norms = {entry.norms.machine: entry.norms for entry in self.contents.machines}
         self.index = {machine: index for index, machine in enumerate(self.norms)}

@@ -50,10 +50,9 @@ class Listener:
         ]
         self._fuser = Fusing(ensemble.fuser, file.machine_state(machine, "fuser"))
 
-    def judge(self, recording: Recording, spans: Iterable[Span] | None = None) -> Verdict:
-        """The verdict on a whole recording, read from its file unless ``spans`` are given."""
+    def judge(self, recording: Recording, spans: Iterable[Span]) -> Verdict:
+        """The verdict on a whole recording, from its clips as ``self.cutting`` gives them."""
         try:
-            spans = self.cutting.read(recording.path) if spans is None else spans
             clips = [self._score(span, recording.name) for span in spans]
         except UnreadableRecording as error:
             return Verdict(recording, str(error))

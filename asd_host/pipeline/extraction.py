@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class ClipTable:
 
     def rows_by_source(self) -> list[slice]:
         edges = np.searchsorted(self.source, np.arange(len(self.problems) + 1)).tolist()
-        return [slice(*edge) for edge in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
+        return [slice(*edge) for edge in pairwise(edges)]
 
 
 class Extracting:

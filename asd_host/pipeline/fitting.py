@@ -61,12 +61,14 @@ class Outcome:
 def check_members(ensemble: Ensemble, machines: Sequence[Machine]) -> None:
     """Let each detector refuse the run's machines before any work is done."""
     for member in ensemble.members:
-        detector = member.detector.make()
+        detector, refusal = member.detector.make(), None
         with blame(str(member.detector), "checking the machines"):
             try:
                 detector.check(machines)
             except ValueError as error:
-                raise UsageError(f"{member.detector} cannot be trained here: {error}") from None
+                refusal = error
+        if refusal:
+            raise UsageError(f"{member.detector} cannot be trained here: {refusal}")
 
 
 def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[Fit]:

@@ -126,9 +126,9 @@ class Pipeline:
             else:
                 self._refused[recording.name] = source.problem
         normal = {machine: run for (machine, split), run in runs.items() if split == "train"}
-        cuttings = {batch.machine: batch.cutting for batch in earlier} or self._cuttings(normal)
         if not normal:
             raise self._nothing_to_learn()
+        cuttings = {batch.machine: batch.cutting for batch in earlier} or self._cuttings(normal)
         self._result.rate = next(iter(cuttings.values())).rate
         new = [
             replace(batch, confirmed=bool(earlier))
@@ -142,10 +142,10 @@ class Pipeline:
         """Chosen from the training recordings alone."""
         audio = self._ensemble.manifest.audio
         rates = [source.rate for run in normal.values() for source in run]
-        rate = audio.rate if audio.rate != "auto" else rates and choose_rate(rates)
+        rate = audio.rate if audio.rate != "auto" else choose_rate(rates)
         return {
             machine: Cutting(
-                rate or 0,
+                rate,
                 audio.channel,
                 audio.clip_seconds
                 if audio.clip_seconds != "auto"
@@ -204,10 +204,10 @@ class Pipeline:
                 verdict = Verdict(recording, self._refused.get(recording.name, unknown))
             result.verdicts.append(verdict)
             if result.in_sample is not None:
-                fuser = fusion.in_sample.get(recording.machine)
-                tuned = fuser and each and verdict.status == OK
-                score = np.nanmax(fuser(each.members, recording.name)) if tuned else verdict.score  # type: ignore[misc,union-attr]
-                result.in_sample.append(float(score))
+                fuser, score = fusion.in_sample.get(recording.machine), verdict.score
+                if fuser and each and verdict.status == OK:
+                    score = float(np.nanmax(fuser(each.members, recording.name)))
+                result.in_sample.append(score)
 
     def _note_leaks(self, selections: Mapping[Machine, Selection], heard: Sequence[Heard]) -> None:
         """Equal vitals mean equal samples, whatever the files' names and formats."""

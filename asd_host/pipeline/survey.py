@@ -13,9 +13,9 @@ from typing import Any
 import xxhash
 
 from asd_host.audio import read_header
-from asd_host.errors import UnreadableRecording
+from asd_host.errors import DamagedFile, UnreadableRecording
 from asd_host.recordings import Recording
-from asd_host.store import Cache, DamagedFile, key_of
+from asd_host.store import Cache, key_of
 from asd_host.workers import Progress
 
 # A file changed twice within one tick of its file system's clock keeps its stamp; FAT's is 2 s.

@@ -2,11 +2,10 @@
 
 from asd_host.store.cache import Cache, key_of
 from asd_host.store.files import replacing
-from asd_host.store.hdf5 import DamagedFile, create, open_file, read_state, reading, write_state
+from asd_host.store.hdf5 import create, open_file, read_state, reading, write_state
 
 __all__ = [
     "Cache",
-    "DamagedFile",
     "create",
     "key_of",
     "open_file",

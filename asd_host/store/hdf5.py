@@ -10,24 +10,13 @@ import h5py
 import numpy as np
 
 from asd_host.contract import Array, State
-from asd_host.errors import AsdError
+from asd_host.errors import DamagedFile
 from asd_host.store.files import replacing
 
 MAX_ARRAY_BYTES = 8 << 30
 MAX_JSON_BYTES = 256 << 20
 _CHUNK_BYTES = 1 << 20
 _JSON = "@json"  # no quoted key can be this
-
-
-class DamagedFile(AsdError):
-    """A file of ours is missing or fails its checks."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(path, cause)
-        self.path, self.cause = path, cause
-
-    def __str__(self) -> str:
-        return f"{self.path} is damaged: {self.cause}"
 
 
 @contextmanager
@@ -60,7 +49,7 @@ def damage_named(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise DamagedFile(path, str(error)) from error
+        raise DamagedFile(f"{path} is damaged: {error}") from error
 
 
 @contextmanager

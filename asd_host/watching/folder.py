@@ -1,8 +1,6 @@
 """Following a folder into which a recorder writes files."""
 
-import os
 import signal
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -13,17 +11,18 @@ from pathlib import Path
 import platformdirs
 
 from asd_host.api.model import Model
-from asd_host.audio import read_span
+from asd_host.audio import read_header, read_span
 from asd_host.contract import Machine
-from asd_host.errors import UsageError
+from asd_host.errors import UnreadableRecording, UsageError
 from asd_host.recordings import Recording, find_files
 from asd_host.store import key_of
-from asd_host.verdicts import OK, Verdict
+from asd_host.verdicts import Verdict
 from asd_host.watching.keeping import KEPT_SECONDS, Keeper
+from asd_host.watching.ledger import Ledger
 
 _POLL_SECONDS = 0.5
 _PATIENCE = 15
-"""A file that does not decode may be unfinished: it is given this many times ``settle``."""
+"""A file that looks unfinished is given this many times ``settle`` to grow."""
 
 
 def watch_folder(
@@ -54,18 +53,18 @@ def watch_folder(
     keeper = Keeper(Path(keep_audio), model.rate) if keep_audio else None
     waiting: dict[Path, tuple[tuple[int, int], float]] = {}
     count = 0
-    with closing(_Ledger(Path(state) if state else _default_state(model, folder))) as ledger:
+    with closing(Ledger(Path(state) if state else _default_state(model, folder))) as ledger:
         while True:
             began = time.monotonic()
             waiting = _still_new(folder, ledger, waiting)
             scanning = time.monotonic() - began
             for path, (stamp, since) in list(waiting.items()):
                 quiet = time.monotonic() - since
-                if quiet < settle or _stamp(path) != stamp:
+                if quiet < settle or (quiet < _PATIENCE * settle and not _looks_whole(path)):
                     continue
                 verdict = _judge(model, path, machine, channel)
-                unfinished = verdict.status != OK and quiet < _PATIENCE * settle
-                if unfinished or _stamp(path) != stamp:
+                cut_off = verdict.status.startswith("cut off") and quiet < _PATIENCE * settle
+                if cut_off or _stamp(path) != stamp:
                     continue
                 count += 1
                 verdict = _with_audio(verdict, keeper, model, channel, count) if keeper else verdict
@@ -76,33 +75,6 @@ def watch_folder(
             if once and not waiting:
                 return
             time.sleep(max(_POLL_SECONDS, 4 * scanning))
-
-
-class _Ledger:
-    """The files already scored. It is on disk, so memory does not grow with them."""
-
-    def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self._database = sqlite3.connect(path, timeout=0, isolation_level=None)
-            self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            self._database.execute("BEGIN EXCLUSIVE")
-            self._database.execute("CREATE TABLE IF NOT EXISTS scored (path PRIMARY KEY, stamp)")
-            self._database.execute("COMMIT")
-        except sqlite3.Error as error:
-            raise UsageError(
-                f"cannot use the state file {path}: {error}. Is another watch running on it?"
-            ) from None
-
-    def has(self, path: Path, stamp: tuple[int, int]) -> bool:
-        query = "SELECT 1 FROM scored WHERE path = ? AND stamp = ?"
-        return bool(self._database.execute(query, (os.fsencode(path), str(stamp))).fetchone())
-
-    def enter(self, path: Path, stamp: tuple[int, int]) -> None:
-        self._database.execute("REPLACE INTO scored VALUES (?, ?)", (os.fsencode(path), str(stamp)))
-
-    def close(self) -> None:
-        self._database.close()
 
 
 @contextmanager
@@ -135,7 +107,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 def _still_new(
-    folder: Path, ledger: _Ledger, waiting: dict[Path, tuple[tuple[int, int], float]]
+    folder: Path, ledger: Ledger, waiting: dict[Path, tuple[tuple[int, int], float]]
 ) -> dict[Path, tuple[tuple[int, int], float]]:
     """Each file that is not scored yet, with its stamp and the time since which it has had it."""
     found = {}
@@ -147,13 +119,21 @@ def _still_new(
     return found
 
 
+def _looks_whole(path: Path) -> bool:
+    try:
+        return read_header(path).closed
+    except UnreadableRecording:
+        return False
+
+
 def _judge(model: Model, path: Path, machine: str | None, channel: int | None) -> Verdict:
     try:
         recording = model.identify(path, machine)
     except UsageError as error:  # one stray file must not end the watch
         unknown = Recording(path, str(path), Machine("", ""), "test")
         return Verdict(unknown, f"unknown machine: {error}")
-    return model.listener(recording.machine, channel).judge(recording)
+    listener = model.listener(recording.machine, channel)
+    return listener.judge(recording, listener.cutting.read(path))
 
 
 def _with_audio(

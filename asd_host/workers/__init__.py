@@ -1,6 +1,7 @@
 """Running tasks: in this process, in local worker processes, or on a Dask cluster."""
 
-from asd_host.workers.pool import Progress, Workers
+from asd_host.workers.pool import Workers
+from asd_host.workers.stage import Progress
 from asd_host.workers.task import Pulse, Task
 
 __all__ = ["Progress", "Pulse", "Task", "Workers"]

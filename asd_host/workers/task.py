@@ -15,8 +15,11 @@ _RECORD_BYTES = 2048
 class Pulse:
     """What a task is doing and how far it is, kept in a small file that outlives its process."""
 
-    def __init__(self, file: BinaryIO | None = None) -> None:
-        self._file = file
+    def __init__(
+        self, file: BinaryIO | None = None, listen: Callable[[float], object] = lambda _: None
+    ) -> None:
+        """A task in the host's own process needs no file: ``listen`` gets its fractions."""
+        self._file, self._listen = file, listen
         self._fraction, self._doing = 0.0, ""
 
     @contextmanager
@@ -31,6 +34,7 @@ class Pulse:
 
     def advance(self, fraction: float) -> None:
         self._fraction = fraction
+        self._listen(fraction)
         self._write()
 
     def _write(self) -> None:
