@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from asd_host.audio import SUFFIXES as AUDIO
 from asd_host.errors import UsageError
+from asd_host.wording import printable
 
 SUFFIXES = frozenset({".csv", ".tsv"})
 MAX_BYTES = 64 * 2**20
@@ -25,6 +27,7 @@ _NUMBER = {
 }
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.I)
+_SUMMARIES = frozenset({"total", "sum", "average", "mean"})
 _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none"})
 
 
@@ -39,6 +42,15 @@ class Row:
         """The text in a column, or "" where the row is shorter or the table has no such column."""
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
+    @property
+    def is_aside(self) -> bool:
+        """Whether this is a comment, a spreadsheet's totals, or the fence around pasted text."""
+        first = next(filter(None, self.cells))
+        if first.startswith(("#", "```")):
+            # A file may be called "#3 pump.wav".
+            return Path(first).suffix.lower() not in AUDIO or first.startswith("# ")
+        return heading(self.cells[0]) in _SUMMARIES
+
 
 @dataclass(frozen=True)
 class Table:
@@ -50,7 +62,7 @@ class Table:
     """Index of the first row that the caller recognised, if any."""
 
     def error(self, row: Row, problem: str) -> UsageError:
-        return UsageError(f"{self.path}:{row.line}: {problem}")
+        return UsageError(f"{self.path}:{row.line}: {printable(problem)}")
 
     def numbers(self, rows: Sequence[Row], column: int) -> list[float]:
         """Read one column with one decimal mark throughout. A cell with no value gives NaN."""
@@ -87,6 +99,11 @@ def is_number(text: str) -> bool:
     """Whether a cell is a finite number, with either decimal mark."""
     text = _figures(text)
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
+
+
+def unescaped(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running "-6_dB" as a formula."""
+    return re.sub(r"^'(?= *[=+@-])", "", text)
 
 
 def word(text: str) -> str:

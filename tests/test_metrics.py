@@ -129,19 +129,19 @@ def test_submission_files(year, ending):
         recording("fan", "03", None, "target", name) for name in ("x/b, 1.wav", "x/a.wav")
     ]
     recordings.append(recording("fan", "03", 0, "target", split="validation"))
-    assert submission_files(recordings, np.array([0.1 + 0.2, 2, 3]), [False, True, True], year) == {
-        f"anomaly_score_{ending}": 'a.wav,2.0\n"b, 1.wav",0.30000000000000004\n',
-        f"decision_result_{ending}": 'a.wav,1\n"b, 1.wav",0\n',
-    }
+    files = submission_files(recordings, np.array([0.1 + 0.2, 2, 3]), [False, True, True], year)
+    assert files.pop(f"anomaly_score_{ending}") == 'a.wav,2.0\n"b, 1.wav",0.30000000000000004\n'
+    decisions = {f"decision_result_{ending}": 'a.wav,1\n"b, 1.wav",0\n'}
+    assert files == ({} if year == 2020 else decisions)
 
 
 @given(st.lists(st.floats(-1e300, 1e300), max_size=5))
 def test_an_unscored_recording_is_submitted_as_the_most_anomalous(scores):
     recordings = [recording("fan", "00", None, name=f"{n}.wav") for n in range(len(scores) + 1)]
-    files = submission_files(recordings, [np.nan, *scores], [None] * len(recordings), 2020)
+    files = submission_files(recordings, [np.nan, *scores], [None] * len(recordings), 2022)
     first, *rest = (
-        float(row.split(",")[1]) for row in files["anomaly_score_fan_id_00.csv"].split()
+        float(row.split(",")[1]) for row in files["anomaly_score_fan_section_00.csv"].split()
     )
     assert np.isfinite(first)
     assert all(first > score for score in rest)
-    assert files["decision_result_fan_id_00.csv"].startswith("0.wav,1\n")
+    assert files["decision_result_fan_section_00.csv"].startswith("0.wav,1\n")

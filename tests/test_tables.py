@@ -49,6 +49,8 @@ def numbers(tmp_path):
         CLEAN.replace("normal", ""),
         "Hall 2, May; all fans\n\n" + CLEAN + "# checked\n",
         CLEAN + CLEAN,
+        f"```csv\n{CLEAN}```\n",
+        CLEAN + "Total,,,1\n# audio/old.wav,fan,test,1\n",
         "sep=;\nPath;Machine;Split;Label\naudio/a.wav;fan;train;OK\naudio/é, b.wav;fan;test;faulty",
         "\tLabel\tFile name\tnote\tsplit\tmachine\n1\t0\t./audio/a.wav\tx\ttrain\tfan\n"
         "2\tTRUE\taudio/é, b.wav\t\ttest\tfan\n",
@@ -71,6 +73,16 @@ def test_machine_ids_stay_text(listed, columns):
     ]
 
 
+def test_a_name_that_starts_like_a_comment_is_kept(listed):
+    assert listed("machine,path\n#2,audio/a.wav\n") == [("audio/a.wav", "#2", "train", 0)]
+    assert listed(CLEAN + "#3.wav,fan,train,0\n")[0][0] == "#3.wav"
+
+
+def test_with_no_label_column_the_names_give_the_labels(listed):
+    rows = listed("path,split\naudio/a.wav,test\nanomaly_id_00_1.wav,test\nnormal/b.wav,test\n")
+    assert [row[3] for row in rows] == [1, None, 0]
+
+
 def test_a_fault_never_trains(listed):
     rows = "audio/c.wav,fan,train,anomaly\naudio/faulty_1.wav,fan,train,\n"
     assert listed(CLEAN + rows) == listed(CLEAN)
@@ -84,6 +96,7 @@ def test_a_fault_never_trains(listed):
             r':4: unknown split "tset".*\n.*:5: .*"2"',
         ),
         (CLEAN + "audio/a.wav,fan,test,0\n", ":4: line 2 says something else"),
+        (CLEAN + "c.wav,fan,test,\x1b[0m\n", r':4: unknown label "\?\[0m"'),
         (CLEAN + "c.wav,,test,0\n", ":4: the machine is empty"),
         (CLEAN + "c.wav,f\0n,test,0\n", ":4: .*control character"),
         (CLEAN + '"c.wav,fan,test,0\nd.wav,fan,test,0\n', ":4: .*quotation mark"),

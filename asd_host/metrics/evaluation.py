@@ -23,7 +23,7 @@ _SCORE_FILE = re.compile(
     r"(?:_(?P<domain>source|target)_test)?",
     re.I,
 )
-_SUMMARIES = frozenset({"total", "sum", "average", "mean"})
+_YEAR_OF_FOLDER = {"source_test": 2021, "target_test": 2021, "test": 2022}
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,10 @@ def evaluate(source: Path, ground_truth: Path | None = None) -> Metrics:
             "Give the list of labels with --ground-truth."
         )
     if unlabelled:
-        notes.append(f"Left out {len(unlabelled):,} with no label: {listed(unlabelled)}.")
+        advice = "" if ground_truth else " --ground-truth gives labels from a list."
+        notes.append(
+            f"Left out {len(unlabelled):,} with no label: {listed(unlabelled, 2)}.{advice}"
+        )
     scores = [score for file in files for score in file.scores]
     metrics = measure(recordings, scores, _year(files))
     if metrics.mean is None:
@@ -108,7 +111,7 @@ def _read(path: Path) -> _Scores:
     scored = columns.get("score", named + 1 if named + 1 < len(first.cells) else named - 1)
     rows, passed_over = [], []
     for index, row in enumerate(table.rows):
-        if row.cells[0].startswith("#") or tables.heading(row.cells[0]) in _SUMMARIES:
+        if row.is_aside:
             continue
         if names.is_file_name(row.cell(named)):
             rows.append(row)
@@ -123,7 +126,7 @@ def _read(path: Path) -> _Scores:
     match = _SCORE_FILE.match(path.name)
     recordings = [_recording(table, row, named, columns, match) for row in rows]
     lines = [row.line for row in rows]
-    year = None if "machinetype" in columns else _year_of(match, recordings[0])
+    year = _year_of(match) if match else _year_of_names(recordings)
     return _Scores(path, recordings, lines, table.numbers(rows, scored), year, passed_over)
 
 
@@ -161,11 +164,15 @@ def _recording(
     columns: dict[str, int],
     match: re.Match[str] | None,
 ) -> Recording:
-    name = row.cell(named).replace("\\", "/")
+    name = tables.unescaped(row.cell(named)).replace("\\", "/")
     path = Path(name)
     parsed = names.parse_dcase(path.name)
     if "machinetype" in columns:
-        machine = Machine(row.cell(columns["machinetype"]), row.cell(columns.get("machineid")))
+        kind, number = (row.cell(columns.get(key)) for key in ("machinetype", "machineid"))
+        # A spreadsheet saves the id 00 as 0.
+        if parsed and number.isdecimal() and number.lstrip("0") == parsed.id.lstrip("0"):
+            number = parsed.id
+        machine = Machine(tables.unescaped(kind), tables.unescaped(number))
     else:
         number = parsed.id if parsed else match["id"] if match else ""
         machine = Machine(match["type"] if match else table.path.stem, number)
@@ -179,15 +186,23 @@ def _recording(
     return Recording(path, name, machine, "test", label, (parsed and parsed.domain) or domain)
 
 
-def _year_of(match: re.Match[str] | None, first: Recording) -> int | None:
-    if match is None:
-        parsed = names.parse_dcase(first.path.name)
-        return 2020 if parsed and not parsed.sectioned else None
+def _year_of(match: re.Match[str]) -> int:
     if match["year"]:
         return min(int(match["year"]), 2022)
     if match["style"].lower() == "id":
         return 2020
     return 2021 if match["domain"] else 2022
+
+
+def _year_of_names(recordings: Sequence[Recording]) -> int | None:
+    """For a file with no official name. From 2021 on, only a recording's folder tells the year."""
+    years: set[int | None] = set()
+    for one in recordings:
+        parsed = names.parse_dcase(one.path.name)
+        if parsed is None or parsed.id != one.machine.id:
+            return None
+        years.add(_YEAR_OF_FOLDER.get(one.path.parent.name.lower()) if parsed.sectioned else 2020)
+    return years.pop() if len(years) == 1 else None
 
 
 def _year(files: Sequence[_Scores]) -> int | None:

@@ -36,7 +36,9 @@ def submission_files(
         files[f"anomaly_score_{ending}"] = _text(
             (name, worst if np.isnan(score) else score) for name, score, _ in rows
         )
-        files[f"decision_result_{ending}"] = _text((name, int(alarm)) for name, _, alarm in rows)
+        if year > 2020:
+            decisions = ((name, int(alarm)) for name, _, alarm in rows)
+            files[f"decision_result_{ending}"] = _text(decisions)
     return files
 
 

@@ -59,18 +59,16 @@ def read(paths: Sequence[Path], findings: Findings) -> None:
         folder = absolute(path).parent
         problems = []
         for row in rows:
-            if row.cells == header.cells:
+            if row.cells == header.cells or _is_aside(row, columns):
                 continue
             cells = {name: row.cell(column) for name, column in columns.items()}
-            if len(row.cells) == 1 and row.cells[0].startswith("#") and len(columns) > 1:
-                continue
             try:
                 recording = _recording(cells, folder, base, spellings)
                 line, earlier = seen.setdefault(recording.name, (row.line, recording))
                 if earlier != recording:
                     raise ValueError(f"line {line} says something else of {recording.name}.")
             except ValueError as problem:
-                problems.append(f"{path}:{row.line}: {problem}")
+                problems.append(str(table.error(row, str(problem))))
                 if len(problems) == MAX_PROBLEMS:
                     break
                 continue
@@ -101,6 +99,11 @@ def parse_label(text: str) -> int | None:
             f'unknown label "{text}". Write normal or 0, anomaly or 1, or leave it empty.'
         )
     return _LABELS[word]
+
+
+def _is_aside(row: tables.Row, columns: Mapping[str, int]) -> bool:
+    """A machine in the first column may be called "#2"."""
+    return row.is_aside and not (columns["path"] and names.is_file_name(row.cell(columns["path"])))
 
 
 def _is_header(cells: Sequence[str]) -> bool:
@@ -143,6 +146,8 @@ def _recording(
     split = _split(cells)
     if split == "train" and label is None:
         label = names.worst([names.file_label(file), names.LABELS.get(parent.name.lower()), 0])
+    elif "label" not in cells:
+        label = names.path_label(parent.parts[1:], file)
     domain = tables.word(cells.get("domain", ""))
     if domain not in names.DOMAINS and not tables.is_missing(domain):
         raise ValueError(f'unknown domain "{domain}". Write source or target, or leave it empty.')

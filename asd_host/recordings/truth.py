@@ -137,9 +137,9 @@ def _entries(table: tables.Table) -> Iterator[tuple[str, tables.Row, dict[str, i
     columns: dict[str, int] = {}
     blocks: list[tuple[list[str], list[tables.Row]]] = [([], [])]
     for row in table.rows:
-        filled = [cell for cell in row.cells if cell]
-        if filled[0].startswith("#"):
+        if row.is_aside:
             continue
+        filled = [cell for cell in row.cells if cell]
         if _files(filled):
             blocks[-1][1].append(row)
         elif len(filled) > 1:
