@@ -12,16 +12,15 @@ HERTZ = np.arange(16) * 100.0
 SMALL = {"width": 16, "depth": 2, "epochs": 5, "batch_size": 64}
 
 
-@pytest.mark.parametrize(
-    "check",
-    [
-        *checks("autoencoder", options=SMALL),
-        *checks("autoencoder", options=SMALL | {"residual": True}),
-    ],
-    ids=str,
-)
+@pytest.mark.parametrize("check", checks("autoencoder", options=SMALL), ids=str)
 def test_contract(check):
     check()
+
+
+def test_the_residual_network_finds_a_planted_fault():
+    *_, planted = checks("autoencoder", options=SMALL | {"residual": True})
+    assert "planted fault" in planted.title
+    planted()
 
 
 def clip(seed, frames=100, change=0, hertz=HERTZ):

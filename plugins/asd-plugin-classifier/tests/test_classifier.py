@@ -12,7 +12,7 @@ from asd_host.testing import checks
 
 QUICK = {"epochs": 4, "batch_size": 64, "learning_rate": 0.01}
 LINEAR = QUICK | {"frames": 8, "bands": 8, "width": 16, "blocks": 2}
-RESNET = QUICK | {"channels": 8}
+RESNET = QUICK | {"channels": 8, "bands": 12, "batch_size": 128}
 KINDS = [(Linear, LINEAR), (ResNet, RESNET), (LinearBinary, LINEAR), (ResNetBinary, RESNET)]
 TYPES = ("fan", "pump", "valve")
 

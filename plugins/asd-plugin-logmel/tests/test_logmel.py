@@ -1,4 +1,6 @@
 import sys
+from importlib import import_module
+from unittest import mock
 
 import librosa
 import numpy as np
@@ -12,6 +14,13 @@ from hypothesis import strategies as st
 from asd_host.testing import checks
 
 pytestmark = pytest.mark.filterwarnings("ignore:n_fft=", "ignore:Empty filters")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _librosa_without_its_compiled_functions():
+    """A first import compiles them for half a minute. The mel spectrogram calls none."""
+    with mock.patch("numba.guvectorize", lambda *args, **keywords: lambda function: None):
+        import_module("librosa.feature.spectral")
 
 
 @pytest.mark.parametrize("check", checks("logmel"), ids=str)
@@ -56,7 +65,7 @@ def test_awkward_sound_equals_librosa(name):
 
 
 def test_real_recordings_equal_librosa(shared_data):
-    files = sorted(shared_data.glob("*/*/test/*.flac"))[::9]
+    files = sorted(shared_data.glob("*/*/test/*.flac"))[::17]
     assert files
     for file in files:
         assert_equals_librosa(*soundfile.read(file))

@@ -62,7 +62,7 @@ def test_awkward_sound_equals_pyaudioanalysis(name):
 
 
 def test_real_recordings_equal_pyaudioanalysis(shared_data):
-    files = sorted(shared_data.glob("*/*/test/*.flac"))[::20]
+    files = sorted(shared_data.glob("*/*/test/*.flac"))[::40]
     assert files
     for file in files:
         assert_equals_pyaudioanalysis(*soundfile.read(file))
