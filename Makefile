@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 
-.PHONY: demo test lint dist bench accuracy
+.PHONY: demo test lint dist installs bench accuracy
 
 demo: .venv/.host
 	$(BIN)/asd-host demo
@@ -21,6 +21,10 @@ lint: .venv/.all
 dist: .venv/.all
 	rm -f dist/asd_*.whl dist/asd_*.tar.gz
 	for project in . $(PLUGINS); do $(BIN)/python -m build --no-isolation --outdir dist $$project || exit; done
+
+installs: dist
+	$(PIP) uv
+	$(BIN)/python scripts/try_installs.py $(ARGS)
 
 bench: .venv/.peers
 	$(BIN)/python benchmarks/speed.py $(ARGS)
