@@ -5,13 +5,13 @@ import io
 import json
 import math
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from asd_host.errors import UsageError
 from asd_host.manifest.loading import FIXED_COLUMNS
-from asd_host.model.file import is_model
+from asd_host.model.contents import FIRST_BYTES
 from asd_host.store import replacing
 from asd_host.store.files import remove_abandoned
 from asd_host.verdicts import Verdict
@@ -20,25 +20,17 @@ SUBMISSION_INDEX = ".asd-host.json"
 """In the submission folder: the names of the files there that a run wrote."""
 
 
-def _begins(mark: str) -> Callable[[Path], bool]:
-    def test(path: Path) -> bool:
-        with path.open("rb") as file:
-            return file.read(len(mark)) == mark.encode()
-
-    return test
-
-
-_IS_OURS: dict[str, Callable[[Path], bool]] = {
-    "model": is_model,
-    "scores": _begins(",".join(FIXED_COLUMNS)),
-    "metrics": _begins('{\n  "generator": "asd-host"'),
-    "report": _begins("<!doctype html><!-- asd-host report -->"),
+_BEGINNINGS = {
+    "model": FIRST_BYTES,
+    "scores": ",".join(FIXED_COLUMNS),
+    "metrics": '{\n  "generator": "asd-host"',
+    "report": "<!doctype html><!-- asd-host report -->",
 }
 
 
 def claim(path: Path, kind: str) -> None:
     """Raise, before any work is done, unless a file of this kind may be written at ``path``."""
-    if path.exists() and not (path.is_file() and (not path.stat().st_size or _IS_OURS[kind](path))):
+    if path.exists() and not (path.is_file() and _empty_or_begins(path, _BEGINNINGS[kind])):
         raise _not_ours(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -93,6 +85,11 @@ def scores_csv(verdicts: Sequence[Verdict], members: Sequence[str]) -> str:
             ]
         )
     return text.getvalue()
+
+
+def _empty_or_begins(path: Path, mark: str) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(mark)) in (b"", mark.encode())
 
 
 def _as_text(cell: str) -> str:

@@ -10,6 +10,8 @@ from asd_host.verdicts import Norms
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "format_version"
 MARK_ATTRIBUTE = "asd_host"
+FIRST_BYTES = "asd-host model, in HDF5\n"
+"""In HDF5's user block, so that the file is known as ours even when damaged or locked."""
 
 
 class Entry(pydantic.BaseModel, frozen=True, extra="forbid"):

@@ -1,6 +1,7 @@
 """Opening a model file. It may come from a stranger: it runs no code and reads no other file."""
 
-from contextlib import suppress
+import weakref
+from contextlib import ExitStack
 from pathlib import Path
 
 import h5py
@@ -11,16 +12,10 @@ from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble, Manifest, wire
 from asd_host.model.contents import FORMAT_ATTRIBUTE, FORMAT_VERSION, MARK_ATTRIBUTE, Contents
 from asd_host.registry import Registry
-from asd_host.store import open_file, read_state
+from asd_host.store import read_state
 from asd_host.store.hdf5 import damage_named, subgroup
 
 RUN_FILE = "run.h5"
-
-
-def is_model(path: Path) -> bool:
-    with suppress(OSError, KeyError, RuntimeError), open_file(path) as file:
-        return MARK_ATTRIBUTE in file.attrs
-    return False
 
 
 class ModelFile:
@@ -32,8 +27,12 @@ class ModelFile:
             raise UsageError(f"no model at {path}. `asd-host fit` makes one.")
         if not h5py.is_hdf5(path):
             raise UsageError(f"{path} is not a model. The model comes first, then the sound.")
+        opened = ExitStack()
+        self.close = weakref.finalize(self, opened.close)
+        # Through a Python file: opened by name, it would clash with the user's own h5py.File.
+        stream = opened.enter_context(path.open("rb"))
         with damage_named(path):
-            self._file = open_file(path)
+            self._file = opened.enter_context(h5py.File(stream, "r", rdcc_nbytes=0))
             version = self._file.attrs.get(FORMAT_ATTRIBUTE)
             if MARK_ATTRIBUTE not in self._file.attrs or not isinstance(version, np.integer):
                 raise UsageError(f"{path} is an HDF5 file, but not an asd-host model.")
@@ -51,9 +50,6 @@ class ModelFile:
                     raise ValueError(f"the members of {entry.norms.machine} are not the manifest's")
         self.norms = {entry.norms.machine: entry.norms for entry in self.contents.machines}
         self.index = {machine: index for index, machine in enumerate(self.norms)}
-
-    def close(self) -> None:
-        self._file.close()
 
     def state(self, *names: object) -> State:
         with damage_named(self.path):

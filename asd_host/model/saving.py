@@ -11,6 +11,7 @@ import numpy as np
 
 from asd_host.contract import Array, Machine, State
 from asd_host.model.contents import (
+    FIRST_BYTES,
     FORMAT_ATTRIBUTE,
     FORMAT_VERSION,
     MARK_ATTRIBUTE,
@@ -40,7 +41,7 @@ def save(
     ensemble = result.ensemble
     keeps = kept.can_keep(ensemble, result.training_batches, cache, keep_bytes)
     contents = _contents(result, keeps)
-    with writing(partial) as file:
+    with writing(partial, FIRST_BYTES.encode()) as file:
         file.attrs[MARK_ATTRIBUTE] = np.bytes_(contents.versions["asd-host"])
         file.attrs[FORMAT_ATTRIBUTE] = FORMAT_VERSION
         write_state(file.create_group("contents"), contents.model_dump())

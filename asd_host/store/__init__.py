@@ -2,13 +2,12 @@
 
 from asd_host.store.cache import Cache, key_of
 from asd_host.store.files import replacing
-from asd_host.store.hdf5 import create, open_file, read_state, reading, write_state
+from asd_host.store.hdf5 import create, read_state, reading, write_state
 
 __all__ = [
     "Cache",
     "create",
     "key_of",
-    "open_file",
     "read_state",
     "reading",
     "replacing",

@@ -27,20 +27,18 @@ def create(path: Path) -> Iterator[h5py.File]:
 
 
 @contextmanager
-def writing(partial: Path) -> Iterator[h5py.File]:
+def writing(partial: Path, preamble: bytes = b"") -> Iterator[h5py.File]:
+    """A new file that begins with ``preamble``, of up to 512 bytes."""
     # The 1.10 format checksums its own structure. Writing through a Python file turns a full disk
     # into a plain OSError; HDF5's own driver can crash the process when it closes such a file.
-    with (
-        partial.open("w+b") as stream,
-        h5py.File(stream, "w", libver=("v110", "v110"), rdcc_nbytes=0) as file,
-    ):
-        yield file
-
-
-def open_file(path: Path) -> h5py.File:
-    """Open for reading. Finished files never change, so they need no lock."""
-    with path.open("rb"):  # Python names the cause of a failure more plainly than HDF5
-        return h5py.File(path, "r", locking=False, rdcc_nbytes=0)
+    block = 512 if preamble else None
+    with partial.open("w+b") as stream:
+        with h5py.File(
+            stream, "w", libver=("v110", "v110"), userblock_size=block, rdcc_nbytes=0
+        ) as file:
+            yield file
+        stream.seek(0)
+        stream.write(preamble)
 
 
 @contextmanager
@@ -54,8 +52,8 @@ def damage_named(path: Path) -> Iterator[None]:
 
 @contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
-    """Open for reading; any failure inside the block is a DamagedFile."""
-    with damage_named(path), open_file(path) as file:
+    """Any failure inside the block is a DamagedFile. Finished files need no lock."""
+    with damage_named(path), h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
         yield file
 
 

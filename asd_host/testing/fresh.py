@@ -12,7 +12,7 @@ import numpy as np
 
 from asd_host.contract import State
 from asd_host.errors import AsdError, PluginError
-from asd_host.store import create, open_file, read_state, write_state
+from asd_host.store import create, read_state, reading, write_state
 from asd_host.testing.subject import Subject
 from asd_host.testing.trials import trial_of
 
@@ -60,7 +60,7 @@ def main() -> None:
         subject.plugin()
         (folder / "imported.txt").write_text("\n".join(sys.modules.keys() - before), "utf-8")
         if (folder / "state.h5").exists():
-            with open_file(folder / "state.h5") as file:
+            with reading(folder / "state.h5") as file:
                 state = read_state(file)
             trial = trial_of(subject)
             np.savez(folder / "outputs.npz", *trial.outputs(state, trial.examples))
