@@ -2,8 +2,9 @@
 
 from asd_host.alarm.events import Event, Kind, describe
 from asd_host.alarm.model import Alarm
-from asd_host.alarm.screening import odd_clips, unfit_for_training
+from asd_host.alarm.screening import odd_clips, odd_passages, unfit_for_training
 from asd_host.alarm.tracker import Tracker
+from asd_host.alarm.twins import places
 from asd_host.alarm.vitals import VITALS_REVISION, VITALS_SIZE, measure_vitals
 
 __all__ = [
@@ -16,5 +17,7 @@ __all__ = [
     "describe",
     "measure_vitals",
     "odd_clips",
+    "odd_passages",
+    "places",
     "unfit_for_training",
 ]

@@ -10,8 +10,8 @@ import pydantic
 from asd_host.alarm.chain import Chain
 from asd_host.alarm.events import Event, hertz
 from asd_host.alarm.normal import Normal
-from asd_host.alarm.profiles import Profiles
-from asd_host.alarm.tail import GROSS, Tail, remoteness
+from asd_host.alarm.profiles import GONE_DB, Profiles
+from asd_host.alarm.tail import Tail
 from asd_host.alarm.tracker import FALSE_EVENTS_PER_DAY, Run, Tracker
 from asd_host.contract import Array
 
@@ -44,39 +44,19 @@ class Alarm(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         rate: int,
         false_alarm_rate: float,
         clip_seconds: float,
-        ceiling: float = math.inf,
     ) -> Self:
-        """From held-out fused normal scores in time order, and the normal clips' vitals.
-
-        ``ceiling`` is the highest score that the fuser can give. The threshold stays under it.
-        """
+        """From held-out fused normal scores in time order, and the normal clips' vitals."""
         scores = np.asarray(scores, np.float64)
-        unheard = _unheard_stretch(scores)
-        scores = scores[~unheard]
         normal = Normal(
             chain=Chain.fit(vitals), profiles=Profiles.fit(vitals), tail=Tail.fit(scores)
         )
-        threshold = normal.tail.score(false_alarm_rate)
-        notes = list(_notes(normal, len(scores), rate, false_alarm_rate, clip_seconds))
-        if unheard.any():
-            notes.append(
-                f"One stretch of {_duration(unheard.sum() * clip_seconds)} sounds unlike the rest. "
-                "It is learned as normal but does not set the threshold. If it is a duty point, "
-                "record it a second time."
-            )
-        if threshold >= ceiling > scores.max():
-            threshold = (float(scores.max()) + ceiling) / 2
-            notes.append(
-                f"The fuser's scores end at {ceiling:g}, so up to 1 normal clip in "
-                f"{len(scores) + 1} may alarm. Give more normal sound, or use the fuser `mean`."
-            )
         return cls(
-            threshold=threshold,
+            threshold=normal.tail.score(false_alarm_rate),
             false_alarm_rate=false_alarm_rate,
             false_events_per_day=FALSE_EVENTS_PER_DAY,
             level_db=normal.chain.level_db,
             bandwidth_hz=normal.chain.bandwidth_hz,
-            notes=tuple(notes),
+            notes=tuple(_notes(normal, len(scores), rate, false_alarm_rate, clip_seconds)),
             clip_seconds=clip_seconds,
             normal=normal,
         )
@@ -125,17 +105,6 @@ class Alarm(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         return [run.event(self.normal)]
 
 
-def _unheard_stretch(scores: Array) -> Array:
-    """Mark a duty point that fell wholly into one fold, whose model had never heard it.
-
-    The final model has, so these scores say nothing about it and would only make the alarm deaf.
-    """
-    gross = remoteness(scores) > GROSS
-    where = np.flatnonzero(gross)
-    stretch = len(where) >= max(2, len(scores) / 20) and np.ptp(where) == len(where) - 1
-    return gross & stretch
-
-
 def _notes(
     normal: Normal, clips: int, rate: int, false_alarm_rate: float, clip_seconds: float
 ) -> Iterator[str]:
@@ -147,6 +116,12 @@ def _notes(
             f"cannot show a false-alarm rate of {false_alarm_rate:g}, so the threshold and the "
             "false events a day are extrapolated, and faint faults may be missed. "
             f"At least {_minutes(needed * clip_seconds)} of normal sound would show it."
+        )
+    levels = [group.level_db for group in normal.profiles.groups]
+    if (drop := max(levels) - min(levels)) > GONE_DB:
+        yield (
+            f"Some of the normal sound is {drop:.0f} dB quieter than the loudest. If the machine "
+            "stood still then, a stop will pass as normal."
         )
     if normal.chain.bandwidth_hz < 0.9 * rate / 2:
         yield (

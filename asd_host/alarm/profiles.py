@@ -11,10 +11,11 @@ from asd_host.alarm.vitals import BANDS, LEVEL, LULL, MEAN, RATE, SPECTRA, band_
 from asd_host.contract import Array, Explanation
 
 MOST_PROFILES = 16
+GONE_DB = 15.0
+"""A machine that is this much quieter has stopped, whatever sound is left."""
 
 _LEVEL_MARGIN_DB = 3.0
 _QUIET_DB = 6.0  # stopped, if what is left is another sound, quieter in most bands
-_GONE_DB = 15.0  # stopped, whatever is left
 _LOUDER_BAND_DB = 6.0
 _PEAK_SCATTER_DB = 3.0
 
@@ -98,7 +99,7 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
             return None
 
         drop = table.quietest - level
-        if drop > _GONE_DB:
+        if drop > GONE_DB:
             return "stopped"
         # A high score may come from a detector that hears gain, so the shape has the last word.
         gain = level - self.groups[distances.argmin()].level_db

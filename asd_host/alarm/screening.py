@@ -3,12 +3,15 @@
 import numpy as np
 
 from asd_host.alarm.chain import Chain, silence
-from asd_host.alarm.tail import GROSS, remoteness
-from asd_host.alarm.vitals import LEVEL, SPECTRA
+from asd_host.alarm.vitals import LEVEL, spectral_distances
 from asd_host.contract import Array
 
-_DUTY_SHARE = 12  # a sound heard in more than one clip in this many is a duty point
+DUTY_SHARE = 12
+"""A sound heard in more than one clip in this many is a duty point."""
+
+_GROSS = 4.0  # bulk widths: about nine standard deviations of a Gaussian
 _LONELY = 1.5
+_STRANGER = 2.5
 _ODD_LEVEL_DB = 12.0
 _SAMPLE = 500
 
@@ -30,17 +33,14 @@ def odd_clips(scores: Array, vitals: Array) -> Array:
     """
     if len(scores) < 4:
         return np.zeros(len(scores), bool)
-    few = max(1, len(scores) // _DUTY_SHARE)
-    remote = np.zeros(len(scores))
-    for member in np.transpose(scores):
-        held = np.isfinite(member)
-        remote[held] = np.maximum(remote[held], remoteness(member[held]))
+    few = max(1, len(scores) // DUTY_SHARE)
+    remote = _remoteness(scores)
 
     # A high score is not enough: a duty point that fell wholly into one fold has it too.
-    odd = remote > GROSS
+    odd = remote > _GROSS
     if odd.any():
-        odd[odd] = _loneliness(vitals[odd], vitals) > _LONELY
-    extreme = remote > 3 * GROSS
+        odd[odd] = _reach(vitals[odd], vitals) > _LONELY * _usual_reach(vitals)
+    extreme = remote > 3 * _GROSS
     if np.count_nonzero(extreme) <= few:
         odd |= extreme
 
@@ -50,13 +50,59 @@ def odd_clips(scores: Array, vitals: Array) -> Array:
     return odd | (levels < low - _ODD_LEVEL_DB) | (levels > high + _ODD_LEVEL_DB)
 
 
-def _loneliness(rows: Array, vitals: Array) -> Array:
-    """How far each row must reach for a duty point's worth of company, over the usual reach."""
-    sample = vitals[:: -(-len(vitals) // _SAMPLE), SPECTRA].astype(np.float64)
-    company = max(1, len(sample) // _DUTY_SHARE)
+def odd_passages(scores: Array, vitals: Array, recordings: Array) -> Array:
+    """Mark what may be a duty point that was heard once, or a mistake: bool ``(clips,)``.
 
-    def reach(spectra: Array) -> Array:
-        squares = (spectra**2).sum(1)[:, None] + (sample**2).sum(1) - 2 * spectra @ sample.T
-        return np.sqrt(np.abs(np.partition(squares, company)[:, company]))
+    ``recordings`` numbers each clip's recording. The final model has heard such a passage and the
+    model that scored it has not, so its held-out scores would only make the alarm deaf.
+    """
+    gross = _remoteness(scores) > _GROSS
+    runs = np.cumsum(np.diff(gross, prepend=False))
+    lasting = np.bincount(runs)[runs] >= max(2, len(scores) / 20)
+    return (gross & lasting) | _strangers(vitals, recordings)
 
-    return reach(rows[:, SPECTRA].astype(np.float64)) / max(np.median(reach(sample)), 1e-3)
+
+def _strangers(vitals: Array, recordings: Array) -> Array:
+    """Recordings that sound like no other. A long one's clips vouch for each other in scores."""
+    _, owners = np.unique(recordings, return_inverse=True)
+    if owners.max() < 3:
+        return np.zeros(len(vitals), bool)
+    sample, usual = _sample(vitals), _usual_reach(vitals)
+    nearest = np.empty(len(vitals))
+    for rows in np.array_split(np.arange(len(vitals)), len(vitals) // _SAMPLE + 1):
+        distances = spectral_distances(vitals[rows], sample)
+        distances[owners[rows, None] == _sample(owners)] = np.inf
+        nearest[rows] = distances.min(axis=1)
+    sizes = np.bincount(owners)
+    parts = np.split(nearest[np.argsort(owners)], np.cumsum(sizes)[:-1])
+    apart = np.array([np.median(part) for part in parts])
+    strange = (apart > _STRANGER * max(np.median(apart), usual)) & (sizes < len(vitals) / 3)
+    return strange[owners]
+
+
+def _remoteness(scores: Array) -> Array:
+    """How far each clip lies above the bulk (10th to 80th percentile) of some member's scores."""
+    remote = np.zeros(len(scores))
+    for member in np.transpose(scores):
+        held = member[mask := np.isfinite(member)]
+        if len(held) >= 4:
+            low, high = np.quantile(held, [0.1, 0.8], method="lower")
+            # In bulk widths. Fewer than six scores huddle by chance too often.
+            width = (high - low) * max(1, 7 - len(held))
+            remote[mask] = np.maximum(remote[mask], (held - high) / (width or abs(high) or np.inf))
+    return remote
+
+
+def _sample(rows: Array) -> Array:
+    return rows[:: -(-len(rows) // _SAMPLE)]
+
+
+def _reach(rows: Array, vitals: Array) -> Array:
+    """How far each row must reach for a duty point's worth of company."""
+    distances = spectral_distances(rows, _sample(vitals))
+    company = max(1, distances.shape[1] // DUTY_SHARE)
+    return np.partition(distances, company)[:, company]
+
+
+def _usual_reach(vitals: Array) -> float:
+    return max(float(np.median(_reach(_sample(vitals), vitals))), 1e-3)

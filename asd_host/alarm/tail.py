@@ -16,9 +16,6 @@ import pydantic
 
 from asd_host.contract import Array
 
-GROSS = 4.0
-"""The ``remoteness`` of about nine standard deviations of a Gaussian."""
-
 COUNTED = 5
 """A chance is counted, and not extrapolated, when this many normal scores lie beyond it."""
 
@@ -26,6 +23,9 @@ _SURPRISES = np.concatenate([[0.01, 0.1, 0.3], np.arange(0.5, 7, 0.25), np.arang
 _SHAPES = np.linspace(-0.885, 0.885, 30)  # 0, the exponential limit, is stepped over
 _SHAPE_SPREAD = 0.11
 _LONGEST_LAG = 100
+_FLATTERY = 6
+"""The same n clips scale the members and give these scores, which makes the scores too even.
+Every chance is therefore taken to be 1 + 6 / n times as high."""
 
 
 class Tail(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -65,7 +65,8 @@ class Tail(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
             curve[far] = np.interp(_SURPRISES[far], beyond, predicted)
         # Ties would leave a score with two surprises.
         curve = np.maximum.accumulate(curve) + 1e-8 * max(unit, size) * _SURPRISES
-        return cls(scores=curve.tolist(), surprises=_SURPRISES.tolist(), memory=memory)
+        surprises = _SURPRISES - math.log1p(_FLATTERY / n)
+        return cls(scores=curve.tolist(), surprises=surprises.tolist(), memory=memory)
 
     def surprise(self, score: float) -> float:
         """0 for the most ordinary score, 4.6 for one in a hundred, 9.2 for one in 10,000."""
@@ -74,16 +75,6 @@ class Tail(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     def score(self, chance: float) -> float:
         """The score that a new normal clip exceeds with this chance."""
         return _interpolate(-math.log(chance), self.surprises, self.scores)
-
-
-def remoteness(scores: Array) -> Array:
-    """How far each score lies above the bulk (the 10th to 80th percentile), in bulk widths."""
-    if len(scores) < 4:
-        return np.zeros(len(scores))
-    low, high = np.quantile(scores, [0.1, 0.8], method="lower")
-    # Fewer than six scores huddle by chance too often.
-    width = (high - low) * max(1, 7 - len(scores))
-    return (scores - high) / (width or abs(high) or np.inf)
 
 
 def _pareto_curve(ordered: Array, memory: float, unit: float) -> tuple[Array, Array]:

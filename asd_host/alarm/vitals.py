@@ -6,6 +6,7 @@ import numpy as np
 
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
+from asd_host.neighbours import squared_distances
 
 VITALS_REVISION = 3
 """Part of the cache key. Raise it when a row's layout or values change."""
@@ -70,6 +71,12 @@ def measure_vitals(samples: Array, rate: int) -> Array:
 def band_edges(rate: float) -> Array:
     """The bands' borders in Hz, ``(BANDS + 1,)``."""
     return np.minimum(_EDGES - 0.5, _BINS) * rate / _FRAME
+
+
+def spectral_distances(rows: Array, others: Array) -> Array:
+    """How unlike the spectra of two sets of vitals are: ``(len(rows), len(others))``."""
+    spectra = (each[:, SPECTRA].astype(np.float64) for each in (rows, others))
+    return np.sqrt(squared_distances(*spectra))
 
 
 def _cliff(spectrum_db: Array, rate: int) -> int:

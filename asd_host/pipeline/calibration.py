@@ -1,22 +1,24 @@
 """From held-out normal scores to each machine's norms: its odd clips and its threshold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
-from asd_host.alarm import Alarm, odd_clips
+from asd_host.alarm import Alarm, odd_clips, odd_passages
 from asd_host.audio import read_span
 from asd_host.contract import Array, Machine
 from asd_host.errors import UnreadableRecording
 from asd_host.manifest import Ensemble
 from asd_host.pipeline.fitting import Fit, Outcome
 from asd_host.pipeline.fusion import Fusing
-from asd_host.pipeline.training import Selection
+from asd_host.pipeline.training import NormalClip, Selection
 from asd_host.spectrogram import spectrogram
 from asd_host.verdicts import Norms
+from asd_host.wording import clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,9 @@ class HeldOut:
     scores: Array
     """``(clips, members)``, NaN where a member did not hold the clip out."""
     odd: Array
+    """The clips that are unlike the rest, and set neither the scales nor the threshold."""
+    outliers: Array
+    """Those of them whose level and spectrum do not count as normal either."""
 
     @property
     def usual(self) -> Array:
@@ -47,10 +52,13 @@ def held_out(
     found = {}
     for machine, total in totals.items():
         scores = total / [member.repeats for member in ensemble.members]
-        odd = odd_clips(scores, selections[machine].vitals)
+        own = selections[machine]
+        outliers = odd_clips(scores, own.vitals)
+        recordings = np.array([id(clip.recording) for clip in own.training.clips])
+        odd = outliers | odd_passages(scores, own.vitals, recordings)
         if np.isnan(scores[~odd]).any(axis=1).all():  # nothing would be left to set a threshold
             odd = odd & np.isnan(scores).any(axis=1)
-        found[machine] = HeldOut(selections[machine], scores, odd)
+        found[machine] = HeldOut(own, scores, odd, outliers & odd)
     return found
 
 
@@ -61,7 +69,7 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
     doubted = held.odd & ~np.array([clip.batch.confirmed for clip in training.clips])
     alarm = Alarm.fit(
         fused[~held.odd & ~np.isnan(fused)],
-        held.selection.vitals[~doubted],
+        held.selection.vitals[~(held.outliers & doubted)],
         rate=cutting.rate,
         false_alarm_rate=ensemble.manifest.alarm.false_alarm_rate,
         clip_seconds=cutting.clip_seconds,
@@ -75,8 +83,17 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
         recordings=len({id(clip.recording) for clip in training.clips}),
         clips=len(training.clips),
         seconds=training.seconds,
-        odd=tuple(map(str, compress(training.clips, doubted))),
+        odd=tuple(_names(training.clips, doubted)),
     )
+
+
+def _names(clips: Sequence[NormalClip], marked: Array) -> Iterator[str]:
+    """A recording's name if all of it is marked, and otherwise each marked stretch of it."""
+    for _, pairs in groupby(zip(clips, marked, strict=True), lambda pair: id(pair[0].recording)):
+        runs = [(mark, [clip for clip, _ in run]) for mark, run in groupby(pairs, itemgetter(1))]
+        for run in (run for mark, run in runs if mark):
+            span = f" {clock(run[0].start)}-{clock(run[-1].end)}" if len(runs) > 1 else ""
+            yield run[0].recording.name + span
 
 
 def fuse_held_out(held: HeldOut, fuser: Fusing) -> Array:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from asd_host.alarm import unfit_for_training
+from asd_host.alarm import places, unfit_for_training
 from asd_host.contract import Array, Machine, Scope
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import ClipTable, place
@@ -39,6 +39,8 @@ class TrainingSet:
 
     machine: Machine
     clips: tuple[NormalClip, ...]
+    places: Array
+    """Their places in time, which clips that must be held out together share."""
 
     @cached_property
     def key(self) -> str:
@@ -46,7 +48,7 @@ class TrainingSet:
             (clip.batch.key, clip.row, clip.recording.domain, dict(clip.recording.attributes))
             for clip in self.clips
         ]
-        return key_of(self.machine.type, self.machine.id, shown)
+        return key_of(self.machine.type, self.machine.id, shown, self.places.tolist())
 
     @cached_property
     def seconds(self) -> float:
@@ -59,8 +61,10 @@ class TrainingSet:
         for domain in np.unique(domains):
             count = int((domains == domain).sum())
             if count > 1:
+                own = self.places[domains == domain]
+                ranks = np.searchsorted(np.sort(own), own)
                 folds[domains == domain] = (
-                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)
+                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)[ranks]
                     if holdout == "cross-fit"
                     else _one_split(count)
                 )
@@ -116,8 +120,9 @@ def select(
         copies = sorted(set(keep) - set(first.values()))
         notes.append(f"{machine}: left out as repeats: {listed(clips[index] for index in copies)}")
         keep = sorted(first.values())
-    training = TrainingSet(machine, tuple(clips[index] for index in keep))
-    return Selection(training, vitals[keep], left_out, notes)
+    vitals = vitals[keep]
+    training = TrainingSet(machine, tuple(clips[index] for index in keep), places(vitals))
+    return Selection(training, vitals, left_out, notes)
 
 
 def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, list[Machine]]]:
