@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 
-.PHONY: demo test lint dist installs bench accuracy
+.PHONY: demo test lint dist installs scale bench accuracy
 
 demo: .venv/.host
 	$(BIN)/asd-host demo
@@ -25,6 +25,9 @@ dist: .venv/.all
 installs: dist
 	$(PIP) uv
 	$(BIN)/python scripts/try_installs.py $(ARGS)
+
+scale: .venv/.all
+	$(BIN)/python benchmarks/scale.py $(ARGS)
 
 bench: .venv/.peers
 	$(BIN)/python benchmarks/speed.py $(ARGS)
