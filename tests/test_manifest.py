@@ -89,6 +89,7 @@ def test_all_problems_are_listed_with_lines_and_suggestions(load):
     "text",
     [
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         f"# A title\n---\n\n{CLEAN}\n...\n",

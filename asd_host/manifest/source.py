@@ -21,6 +21,8 @@ Location: TypeAlias = tuple[str | int, ...]
 
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
+# A manifest copied from a web page or a mail is often spaced with no-break spaces.
+_PASTED_SPACES = re.compile(rb"(?<![^\s:,-])(\xc2\xa0)+")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
@@ -52,6 +54,7 @@ class Source:
 def parse(text: bytes) -> Source:
     if len(text) > MAX_BYTES:
         raise Unparsable(f"larger than the limit of {MAX_BYTES >> 10} KiB for a manifest.")
+    text = _PASTED_SPACES.sub(lambda spaces: b" " * (len(spaces[0]) // 2), text)
     try:
         return _Builder(yaml.parse(text, yaml.SafeLoader)).document()
     except yaml.MarkedYAMLError as error:
