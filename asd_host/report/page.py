@@ -48,6 +48,7 @@ def render(
         most_rows=_MOST_ROWS,
         timelines=[timeline(file.norms[m], normal[m], own, width) for m, own in scored.items()],
         any_anomalous=any(verdict.recording.label for verdict in verdicts),
+        any_long=any(len(verdict.clips) > 1 for verdict in verdicts),
         evidence=gather(file, verdicts, normal, channel),
         evaluation=evaluation if labelled else None,
         tuned=TUNED,
