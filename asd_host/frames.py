@@ -16,15 +16,14 @@ def power_spectrogram(samples: Array, *, size: int, hop: int) -> Array:
 
     Frames start at sample 0 and are never padded; sound shorter than ``size`` raises ValueError.
     """
-    from scipy.fft import rfft
-
     if len(samples) < size:
         raise ValueError(f"{len(samples)} samples are fewer than one frame of {size}")
     frames = sliding_window_view(np.asarray(samples, np.float32), size)[::hop]
     power = np.empty((len(frames), size // 2 + 1), np.float32)
     step = max(1, _BLOCK_SAMPLES // size)
     for first in range(0, len(frames), step):
-        spectra = rfft(frames[first : first + step] * _hann(size), overwrite_x=True)
+        # Without a norm, numpy takes nearly twice as long over float32. The window undoes it.
+        spectra = np.fft.rfft(frames[first : first + step] * _window(size), norm="forward")
         squares = spectra.view(np.float32)
         np.square(squares, out=squares)
         np.add(squares[:, 0::2], squares[:, 1::2], out=power[first : first + step])
@@ -42,5 +41,5 @@ def stack_frames(features: Array, count: int) -> Array:
 
 
 @cache
-def _hann(size: int) -> Array:
-    return np.hanning(size + 1)[:-1].astype(np.float32)
+def _window(size: int) -> Array:
+    return (size * np.hanning(size + 1)[:-1]).astype(np.float32)

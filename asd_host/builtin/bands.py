@@ -25,21 +25,23 @@ class Bands:
     width: float
     knee_hz: float
 
-    def power(self, samples: Array, rate: int) -> Array:
-        """Mean power in each band of frames that overlap by half: ``(frames, bands)``."""
-        return self.merge(self.bins(samples, rate), rate)
-
     def bins(self, samples: Array, rate: int) -> Array:
-        """The power spectrogram, ``(frames, bins)``. Sound shorter than a frame is repeated."""
+        """Power in frames that overlap by half, ``(frames, bins)``. Short sound is repeated."""
         size = self._size(rate)
         samples = np.resize(samples, size) if len(samples) < size else samples
         return power_spectrogram(samples, size=size, hop=size // 2)
 
-    def merge(self, bins: Array, rate: int) -> Array:
-        """Average ``(..., bins)`` into ``(..., bands)``."""
+    def merge(self, spectrum: Array, rate: int) -> Array:
+        """Average ``(bins,)`` into ``(bands,)``."""
         edges = self.edges(rate)
-        sums = np.add.reduceat(bins[..., : edges[-1]], edges[:-1], axis=-1)
-        return sums / np.diff(edges).astype(np.float32)
+        return np.add.reduceat(spectrum[: edges[-1]], edges[:-1]) / np.diff(edges)
+
+    def envelopes(self, samples: Array, rate: int) -> Array:
+        """Mean power of each band in each frame, ``(bands, frames)``. For a few dozen bands."""
+        bins, edges = self.bins(samples, rate), self.edges(rate)[:, None]
+        index = np.arange(bins.shape[1])
+        weights = ((edges[:-1] <= index) & (index < edges[1:])) / (edges[1:] - edges[:-1])
+        return weights.astype(np.float32) @ bins.T
 
     def hertz(self, rate: int) -> Array:
         """The centre of each band."""
@@ -52,9 +54,8 @@ class Bands:
         return _edges(int(_TOP_OF_RATE * size), self.width, self.knee_hz * size / rate)
 
     def _size(self, rate: int) -> int:
-        from scipy.fft import next_fast_len
-
-        return next_fast_len(max(32, round(self.frame_seconds * rate)), real=True)
+        """A multiple of 16, which is quick to transform."""
+        return 16 * max(2, round(self.frame_seconds * rate / 16))
 
 
 @cache

@@ -22,6 +22,8 @@ detectors:
   tones: {use: tones, features: detail}
 fusion:
   use: mean
-  # The lighter members hear more of a noisy background, and far more of a fault in a quiet one.
   options:
-    weights: {signature: 6, peaks: 4, impacts: 2, broadband: 2, tones: 1}
+    # The lighter members hear more of a noisy background, and far more of a fault in a quiet one.
+    weights: {signature: 7, peaks: 4, impacts: 2, broadband: 3, tones: 1}
+    # A new speed must not let these drown broadband. A new tone is heard by tones alone.
+    limits: {signature: 8, peaks: 16, impacts: 24}

@@ -12,11 +12,13 @@ from asd_host.neighbours import squared_distances, thin
 
 _CAPACITY = 256
 _RARE_SHARE = 8  # a sound that fewer than one clip in this many have is rare
-_RARE_REACH = 1.4
+# In units of the usual distance between normal clips:
+_RARE_REACH = 1.4  # a rare clip must reach this far for that much company
+_DUTY_RADIUS = 2.0  # a clip this near to a rare one is at its duty point
 
 
 def fit_duties(vectors: Array) -> tuple[State, Array]:
-    """From ``(clips, dims)``: the state for `as_usual`, and a sample of clips that are not rare."""
+    """From ``(clips, dims)``: the state for `readings`, and a sample of clips that are not rare."""
     sample = vectors[thin(vectors, _CAPACITY)]
     centred = (sample - np.median(sample, axis=0)).astype(np.float64)
     distances = np.sqrt(squared_distances(centred, centred))
@@ -26,16 +28,20 @@ def fit_duties(vectors: Array) -> tuple[State, Array]:
     if not company or not rare.any():
         return {}, sample
     usual = sample[np.argsort(distances[reach.argmin()])[: max(3, len(sample) // 3)]].mean(axis=0)
-    return {"duty_clips": sample, "duty_is_rare": rare, "duty_usual": usual}, sample[~rare]
+    radius = _DUTY_RADIUS * float(np.median(reach))
+    state = {"duty_clips": sample, "duty_is_rare": rare, "duty_usual": usual, "duty_radius": radius}
+    return state, sample[~rare]
 
 
-def as_usual(vector: Array, state: State) -> Array | None:
-    """A clip moved from its rare duty point to the usual one; None if it is nearest to no such."""
+def readings(vector: Array, state: State) -> list[Array]:
+    """The clip as it is and, if it is at a rare duty point, moved from there to the usual one."""
     if "duty_clips" not in state:
-        return None
+        return [vector]
     gaps = vector - state["duty_clips"]
-    nearest = np.einsum("cd,cd->c", gaps, gaps).argmin()
-    if not state["duty_is_rare"][nearest]:
-        return None
+    squares = np.vecdot(gaps, gaps)
+    nearest = squares.argmin()
+    # Without the radius, one odd recording would excuse every fault that is nearest to it.
+    if not state["duty_is_rare"][nearest] or squares[nearest] > state["duty_radius"] ** 2:
+        return [vector]
     # Two clips differ by the root of 2 times as much as one differs from the mean of many.
-    return state["duty_usual"] + gaps[nearest] / 2**0.5
+    return [vector, state["duty_usual"] + gaps[nearest] / 2**0.5]

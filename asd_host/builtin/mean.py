@@ -1,9 +1,10 @@
 """The ``mean`` fuser."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 import asd_host
 from asd_host import Array, Calibration, Fuser, State, hookimpl
@@ -16,30 +17,45 @@ CONTRACT = 1
 class Mean(Fuser):
     """Mean of the members, each in standard deviations above its held-out normal scores."""
 
+    revision = 2
+
     class Options(asd_host.Options):
         weights: dict[str, NonNegativeFloat] = Field(
             default={}, description="Weight by member name. A member that is not named has 1."
+        )
+        limits: dict[str, PositiveFloat] = Field(
+            default={},
+            description="Standard deviations at which a member levels off, by member name, so "
+            "that it cannot drown the others. A member that is not named has no limit.",
         )
 
     options: Options
 
     def check(self, members: Sequence[str]) -> None:
-        for name in self.options.weights:
-            if name not in members:
-                raise ValueError(f'weights: no member is named "{name}".{suggest(name, members)}')
+        for option, names in self.options:
+            for name in names:
+                if name not in members:
+                    hint = suggest(name, members)
+                    raise ValueError(f'{option}: no member is named "{name}".{hint}')
         if not self._weights(members).any():
             raise ValueError("weights: all are 0. Give at least one member a positive weight.")
 
     def fit(self, calibration: Calibration) -> State:
         weights = self._weights(calibration.members)
         weights /= weights.max()
-        return {**fit_scales(calibration), "weights": weights / weights.sum()}
+        limits = np.array([self.options.limits.get(name, 0.0) for name in calibration.members])
+        return {**fit_scales(calibration), "weights": weights / weights.sum(), "limits": limits}
 
     def fuse(self, scores: Array) -> float:
-        return float(scaled(scores, self.state) @ self.state["weights"])
+        deviations, limits = scaled(scores, self.state).tolist(), self.state["limits"].tolist()
+        return float(self.state["weights"] @ list(map(_levelled, deviations, limits)))
 
     def _weights(self, members: Sequence[str]) -> Array:
         return np.array([self.options.weights.get(name, 1.0) for name in members])
+
+
+def _levelled(deviations: float, limit: float) -> float:
+    return limit * math.tanh(deviations / limit) if limit else deviations
 
 
 @hookimpl

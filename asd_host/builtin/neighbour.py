@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 import asd_host
-from asd_host import Array, Clip, Detector, Explanation, State, Training, hookimpl
-from asd_host.builtin.duties import as_usual, fit_duties
+from asd_host import Clip, Detector, Explanation, State, Training, hookimpl
+from asd_host.builtin.duties import fit_duties, readings
 from asd_host.builtin.locating import locate
 from asd_host.neighbours import CAPACITY, Bank, Metric, variation
 from asd_host.pooling import Pooling, pool
@@ -16,7 +16,7 @@ CONTRACT = 1
 class Neighbour(Detector):
     """Distance from a clip's pooled features to the nearest normal clips."""
 
-    revision = 3
+    revision = 4
 
     class Options(asd_host.Options):
         pooling: Pooling = Field(default="mean", description="How frames become one vector.")
@@ -65,7 +65,8 @@ class Neighbour(Detector):
         self._bank = Bank.from_state(state)
 
     def score(self, clip: Clip) -> float:
-        return min(map(self._bank.distance, self._readings(clip)))
+        vector = pool(clip.data, self.options.pooling)
+        return min(map(self._bank.distance, readings(vector, self.state)))
 
     def explain(self, clip: Clip) -> Explanation | None:
         if clip.hertz is None:
@@ -76,11 +77,6 @@ class Neighbour(Detector):
         # A change that neighbouring bands share is less likely to be chance.
         evidence = np.convolve(evidence, [0.25, 0.5, 0.25])[1:-1]
         return locate(evidence, change, clip.hertz, self.options.quantity)
-
-    def _readings(self, clip: Clip) -> list[Array]:
-        vector = pool(clip.data, self.options.pooling)
-        moved = as_usual(vector, self.state)
-        return [vector] if moved is None else [vector, moved]
 
 
 @hookimpl

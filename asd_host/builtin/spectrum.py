@@ -1,6 +1,7 @@
 """The ``spectrum`` extractors. Each describes a whole clip by one row of dB, whatever its gain."""
 
 from abc import abstractmethod
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -12,10 +13,29 @@ CONTRACT = 1
 
 # 60 dB below the average band lies the rounding noise of a 16-bit recording at a usual level.
 _FLOOR = 1e-6
+_REACH = 15
+_NARROW = Bands(frame_seconds=0.128, width=0.0026, knee_hz=1500)
+
+
+class _MeanSpectrum:
+    """Mean power in each bin of the long frames. Two views ask in turn, so the last is kept."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Array, int, Array] = (np.empty(0), 0, np.empty(0))
+
+    def __call__(self, samples: Array, rate: int) -> Array:
+        known, known_rate, power = self._last
+        if rate != known_rate or not np.array_equal(samples, known):
+            power = _NARROW.bins(samples, rate).mean(axis=0)
+            self._last = (samples.copy(), rate, power)
+        return power
+
+
+_mean_spectrum = _MeanSpectrum()
 
 
 class _View(Extractor):
-    revision = 2
+    revision = 3
     bands: ClassVar[Bands]
 
     def extract(self, samples: Array, rate: int) -> Array:
@@ -33,15 +53,12 @@ class Spectrum(_View):
     """Level of the broadband sound in each band, without the tones that move with speed."""
 
     name = "spectrum"
-    bands = Bands(frame_seconds=0.128, width=0.056, knee_hz=500)
+    bands = Bands(_NARROW.frame_seconds, width=0.056, knee_hz=500)
 
     def describe(self, samples: Array, rate: int) -> Array:
-        power, edges = self.bands.bins(samples, rate).mean(axis=0), self.bands.edges(rate)
-        # A median over 31 bins, spread out in wide bands, passes under the tones among them.
-        steps = np.maximum(1, np.diff(edges) / 15)[:, None] * np.arange(-15, 16)
-        around = ((edges[:-1] + edges[1:])[:, None] / 2 + steps).astype(int)
-        around = np.minimum(np.abs(around - edges[0]) + edges[0], edges[-1])
-        floor = np.median(power[around], axis=1)
+        power = _mean_spectrum(samples, rate)
+        # The median of the bins around a band passes under the tones among them.
+        floor = np.sort(power[_around(self.bands, rate)])[:, _REACH]
         return _decibels(floor, _typical(self.bands.merge(power, rate)))
 
 
@@ -49,23 +66,23 @@ class Detail(_View):
     """Height of each narrow band above its neighbours: the tones and the resonances."""
 
     name = "detail"
-    bands = Bands(frame_seconds=0.128, width=0.0026, knee_hz=1500)
+    bands = _NARROW
 
     def describe(self, samples: Array, rate: int) -> Array:
-        power = self.bands.merge(self.bands.bins(samples, rate).mean(axis=0), rate)
+        power = self.bands.merge(_mean_spectrum(samples, rate), rate)
         level = _decibels(power, _typical(power))
         return level - np.convolve(np.pad(level, 10, "symmetric"), np.full(21, 1 / 21), "valid")
 
 
 class Peaks(_View):
-    """Level of each band in its loudest 32 ms, when the machine stands out from the background."""
+    """Level of each frequency in its loudest 32 ms, when the machine stands out most."""
 
     name = "peaks"
     bands = Bands(frame_seconds=0.032, width=0.009, knee_hz=2000)
 
     def describe(self, samples: Array, rate: int) -> Array:
-        power = self.bands.power(samples, rate)
-        return _decibels(power.max(axis=0), _typical(power.mean(axis=0)))
+        bins, merge = self.bands.bins(samples, rate), self.bands.merge
+        return _decibels(merge(bins.max(axis=0), rate), _typical(merge(bins.mean(axis=0), rate)))
 
 
 class Impacts(_View):
@@ -75,10 +92,22 @@ class Impacts(_View):
     bands = Bands(frame_seconds=0.016, width=0.106, knee_hz=500)
 
     def describe(self, samples: Array, rate: int) -> Array:
-        power = self.bands.power(samples, rate)
-        median, loud = np.quantile(power, [0.5, 0.98], axis=0) + _FLOOR * _typical(power.mean(0))
+        power = np.sort(self.bands.envelopes(samples, rate))
+        ranks = np.array([0.5, 0.98]) * (power.shape[1] - 1)
+        below, above = power.T[np.floor(ranks).astype(int)], power.T[np.ceil(ranks).astype(int)]
+        quantiles = below + (above - below) * (ranks % 1)[:, None]  # np.quantile is far slower
+        median, loud = quantiles + _FLOOR * _typical(power.mean(axis=1))
         # The amplitude that is added to the median, which steady sound keeps above -26 dB.
         return 20 * np.log10(np.sqrt(loud / median) - 0.95)
+
+
+@cache
+def _around(bands: Bands, rate: int) -> Array:
+    """The bins up to ``_REACH`` steps from each band's centre. Wide bands take longer steps."""
+    edges = bands.edges(rate)
+    steps = np.maximum(1, np.diff(edges) / _REACH)[:, None] * np.arange(-_REACH, _REACH + 1)
+    around = ((edges[:-1] + edges[1:])[:, None] / 2 + steps).astype(int)
+    return np.minimum(np.abs(around - edges[0]) + edges[0], edges[-1])
 
 
 def _typical(power: Array) -> float:
