@@ -106,7 +106,7 @@ def test_a_weak_lasting_fault_is_one_event_found_within_minutes():
     tracker = ALARM.tracker()
     told = [(i, e) for i, s in enumerate(scores) for e in tracker.push(i, i + 1, s, USUAL)]
     (begun, first), (over, last) = told
-    assert first.ongoing and begun < 312 and not last.ongoing and over < 612
+    assert first.ongoing and begun < 312 and not last.ongoing and over < 624
     assert (last.start, last.end) == pytest.approx((300, 600), abs=4)
 
 

@@ -83,7 +83,7 @@ def test_too_little_sound_is_said_with_the_minutes_needed():
 
 def test_a_damaged_curve_is_refused():
     with pytest.raises(pydantic.ValidationError, match="must rise"):
-        Tail(scores=(1, 1), surprises=(1, 2), memory=1)
+        Tail(scores=(1, 1), surprises=(1, 2), clips=9, memory=1)
 
 
 def test_the_stored_alarm_is_small_however_much_was_heard():

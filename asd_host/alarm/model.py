@@ -44,19 +44,22 @@ class Alarm(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         rate: int,
         false_alarm_rate: float,
         clip_seconds: float,
+        allowances: Array | float = 0.0,
     ) -> Self:
-        """From held-out fused normal scores in time order, and the normal clips' vitals."""
+        """From held-out fused normal scores in time order, and the normal clips' vitals.
+
+        ``allowances`` say, for each row of vitals, how much higher such a clip may score.
+        """
         scores = np.asarray(scores, np.float64)
-        normal = Normal(
-            chain=Chain.fit(vitals), profiles=Profiles.fit(vitals), tail=Tail.fit(scores)
-        )
+        profiles = Profiles.fit(vitals, np.broadcast_to(allowances, len(vitals)))
+        normal = Normal(chain=Chain.fit(vitals), profiles=profiles, tail=Tail.fit(scores))
         return cls(
             threshold=normal.tail.score(false_alarm_rate),
             false_alarm_rate=false_alarm_rate,
             false_events_per_day=FALSE_EVENTS_PER_DAY,
             level_db=normal.chain.level_db,
             bandwidth_hz=normal.chain.bandwidth_hz,
-            notes=tuple(_notes(normal, len(scores), rate, false_alarm_rate, clip_seconds)),
+            notes=tuple(_notes(normal, rate, false_alarm_rate, clip_seconds)),
             clip_seconds=clip_seconds,
             normal=normal,
         )
@@ -71,43 +74,41 @@ class Alarm(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
 
     def judge(self, starts: Array, ends: Array, scores: Array, vitals: Array) -> list[Event]:
         """The events of one whole recording, in order of time. It alarms when there is any."""
-        if len(scores) == 1:
-            score, row = float(scores[0]), vitals[0]
-            kind = self.normal.state(score, row, self.threshold)
-            if kind is None and score <= self.threshold:
-                return []
-            clip = Run(kind or "fault", float(starts[0]), float(ends[0]), score, 0, row)
-            return [clip.event(self.normal)]
-
-        tracker = self.tracker()
-        clips = zip(starts, ends, scores, vitals, strict=True)
-        events = [event for clip in clips for event in tracker.push(*clip)] + tracker.finish()
-        final = sorted((event for event in events if not event.ongoing), key=lambda e: e.start)
-        return final or self._as_a_whole(starts, ends, scores, vitals)
+        if len(scores) > 1:
+            tracker = self.tracker()
+            clips = zip(starts, ends, scores, vitals, strict=True)
+            told = [event for clip in clips for event in tracker.push(*clip)] + tracker.finish()
+            if final := [event for event in told if not event.ongoing]:
+                return sorted(final, key=lambda event: event.start)
+        return self._as_a_whole(starts, ends, scores, vitals) if len(scores) else []
 
     def _as_a_whole(self, starts: Array, ends: Array, scores: Array, vitals: Array) -> list[Event]:
         """The verdict on a recording that is too short to establish an event by persistence."""
-        if not len(scores):
-            return []
-        peak = int(np.argmax(scores))
-        score, row = float(scores[peak]), vitals[peak]
-        kind = self.normal.state(score, row, self.threshold)
-        few = len(scores) <= FEW_CLIPS
-        if np.mean(scores) > self.threshold or (
-            kind and few and all(self.normal.state(score, r, self.threshold) for r in vitals)
+        normal, count = self.normal, len(scores)
+        net = [
+            s - normal.profiles.allowance(r) for s, r in zip(scores.tolist(), vitals, strict=True)
+        ]
+        peak = net.index(max(net))
+        kind = normal.state(net[peak], vitals[peak], self.threshold)
+        few = count <= FEW_CLIPS
+        if sum(net) / count > self.threshold or (
+            kind and few and all(normal.state(net[peak], row, self.threshold) for row in vitals)
         ):
             first, last = 0, -1
-        elif few and score > self.normal.tail.score(self.false_alarm_rate / len(scores)):
+        elif 1 < count <= FEW_CLIPS and net[peak] > normal.tail.score(
+            self.false_alarm_rate / count
+        ):
             first = last = peak
         else:
             return []
-        run = Run(kind or "fault", float(starts[first]), float(ends[last]), score, peak, row)
-        return [run.event(self.normal)]
+        span = float(starts[first]), float(ends[last])
+        return [Run(kind or "fault", *span, float(scores[peak]), peak, vitals[peak]).event(normal)]
 
 
 def _notes(
-    normal: Normal, clips: int, rate: int, false_alarm_rate: float, clip_seconds: float
+    normal: Normal, rate: int, false_alarm_rate: float, clip_seconds: float
 ) -> Iterator[str]:
+    clips = normal.tail.clips
     # The highest of n scores shows a rate of 1 / (n + 1), and nothing smaller.
     needed = math.ceil((1 / false_alarm_rate - 1) * math.sqrt(normal.tail.memory) - 1e-9)
     if clips < needed:

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import pydantic
 
-from asd_host.alarm.vitals import BANDS, LEVEL, LULL, MEAN, RATE, SPECTRA, band_edges
+from asd_host.alarm.vitals import BANDS, LEVEL, MEAN, RATE, SPECTRA, band_edges
 from asd_host.contract import Array, Explanation
 
 MOST_PROFILES = 16
@@ -28,6 +28,8 @@ class Profile(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     highest_db: float
     spectra_db: tuple[float, ...] = pydantic.Field(min_length=2 * BANDS, max_length=2 * BANDS)
     """The bands' mean levels, then their peak levels."""
+    allowance: float = pydantic.Field(ge=0)
+    """How much higher than the threshold a clip like these may score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class _Table:
     quietest: float
     usual: tuple[float, float]
     """Levels that suit every profile."""
+    allows: bool
 
 
 class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -51,22 +54,15 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
     """How far a level may lie outside those heard."""
     tolerance_db: float
     """How far a normal clip's shape lies from the nearest profile's at most."""
-    lull_db: float
-    """The quietest quarter of a second in normal sound."""
 
     @classmethod
-    def fit(cls, vitals: Array) -> Self:
-        """From the normal clips' ``(clips, VITALS_SIZE)``."""
+    def fit(cls, vitals: Array, allowances: Array) -> Self:
+        """From the normal clips' ``(clips, VITALS_SIZE)`` and ``(clips,)``."""
         vitals = vitals.astype(np.float64)
         membership = _group(vitals[:, MEAN])
         groups = [
-            Profile(
-                level_db=round(group[:, LEVEL].mean(), 1),
-                lowest_db=round(group[:, LEVEL].min(), 1),
-                highest_db=round(group[:, LEVEL].max(), 1),
-                spectra_db=group[:, SPECTRA].mean(axis=0).round(1).tolist(),
-            )
-            for group in (vitals[membership == number] for number in np.unique(membership))
+            _profile(vitals[own], allowances[own])
+            for own in membership == np.unique(membership)[:, None]
         ]
         # Levels that lie far apart have not shown their whole range. A wide gap is a duty point.
         gaps = np.diff(np.sort(vitals[:, LEVEL]), prepend=-np.inf, append=np.inf)
@@ -75,7 +71,6 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
             groups=tuple(groups),
             margin_db=_LEVEL_MARGIN_DB + 5 * float(spacing),
             tolerance_db=_tolerance(_shape(vitals[:, SPECTRA])),
-            lull_db=float(vitals[:, LULL].min()),
         )
 
     @cached_property
@@ -85,7 +80,14 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
         highest = np.array([group.highest_db for group in self.groups]) + self.margin_db
         quietest = min(group.lowest_db for group in self.groups)
         usual = float(lowest.max()), float(highest.min())
-        return _Table(spectra, _shape(spectra), lowest, highest, quietest, usual)
+        allows = any(group.allowance for group in self.groups)
+        return _Table(spectra, _shape(spectra), lowest, highest, quietest, usual, allows)
+
+    def allowance(self, row: Array) -> float:
+        """What to take off this clip's score, for a duty point that the members know less well."""
+        if not self._table.allows:
+            return 0.0
+        return self.groups[_distances(row[SPECTRA], self._table.spectra).argmin()].allowance
 
     def state(self, row: Array, *, suspect: bool) -> Literal["level", "stopped"] | None:
         """Name an unusual level. ``suspect`` says that the clip's score is over the threshold."""
@@ -109,9 +111,11 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
         hushed = rise.max() < _LOUDER_BAND_DB and np.median(rise) < -_QUIET_DB / 2
         return "stopped" if drop > _QUIET_DB and hushed else None
 
-    def interrupted(self, row: Array) -> bool:
-        """Whether a part of the clip is quieter than normal sound ever is."""
-        return bool(row.item(LULL) < self.lull_db - _LEVEL_MARGIN_DB)
+    def changeover(self, before: Array, row: Array, after: Array) -> bool:
+        """Whether two clips differ, and the one between them is only a part of each."""
+        low, high = np.sort([before[MEAN], after[MEAN]], axis=0)
+        outside = row[MEAN] - row[MEAN].clip(low, high)
+        return _rms(outside) < self.tolerance_db / 2 and _rms(high - low) > 1.5 * self.tolerance_db
 
     def level_change(self, row: Array) -> Explanation:
         """The level against that of the profile with the nearest shape."""
@@ -138,9 +142,23 @@ class Profiles(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fa
         return Explanation(low, high, size, "peak level" if peaks_tell else "level")
 
 
+def _profile(vitals: Array, allowances: Array) -> Profile:
+    return Profile(
+        level_db=round(vitals[:, LEVEL].mean(), 1),
+        lowest_db=round(vitals[:, LEVEL].min(), 1),
+        highest_db=round(vitals[:, LEVEL].max(), 1),
+        spectra_db=vitals[:, SPECTRA].mean(axis=0).round(1).tolist(),
+        allowance=float(np.median(allowances)),
+    )
+
+
 def _shape(spectra: Array) -> Array:
     """Spectra ``(..., 2 * BANDS)`` without their gain, scaled so that distances are RMS dB."""
     return (spectra - spectra.sum(axis=-1, keepdims=True) / (2 * BANDS)) / (2 * BANDS) ** 0.5
+
+
+def _rms(decibels: Array) -> float:
+    return float(np.sqrt(np.square(decibels).mean()))
 
 
 def _distances(one: Array, many: Array) -> Array:

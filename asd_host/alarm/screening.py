@@ -3,17 +3,13 @@
 import numpy as np
 
 from asd_host.alarm.chain import Chain, silence
-from asd_host.alarm.vitals import LEVEL, spectral_distances
+from asd_host.alarm.grouping import DUTY_SHARE, loneliness
+from asd_host.alarm.vitals import LEVEL
 from asd_host.contract import Array
-
-DUTY_SHARE = 12
-"""A sound heard in more than one clip in this many is a duty point."""
 
 _GROSS = 4.0  # bulk widths: about nine standard deviations of a Gaussian
 _LONELY = 1.5
-_STRANGER = 2.5
 _ODD_LEVEL_DB = 12.0
-_SAMPLE = 500
 
 
 def unfit_for_training(vitals: Array) -> list[str | None]:
@@ -36,10 +32,10 @@ def odd_clips(scores: Array, vitals: Array) -> Array:
     few = max(1, len(scores) // DUTY_SHARE)
     remote = _remoteness(scores)
 
-    # A high score is not enough: a duty point that fell wholly into one fold has it too.
+    # A high score is not enough: a duty point that was seldom heard has it too.
     odd = remote > _GROSS
     if odd.any():
-        odd[odd] = _reach(vitals[odd], vitals) > _LONELY * _usual_reach(vitals)
+        odd[odd] = loneliness(vitals[odd], vitals) > _LONELY
     extreme = remote > 3 * _GROSS
     if np.count_nonzero(extreme) <= few:
         odd |= extreme
@@ -50,34 +46,13 @@ def odd_clips(scores: Array, vitals: Array) -> Array:
     return odd | (levels < low - _ODD_LEVEL_DB) | (levels > high + _ODD_LEVEL_DB)
 
 
-def odd_passages(scores: Array, vitals: Array, recordings: Array) -> Array:
-    """Mark what may be a duty point that was heard once, or a mistake: bool ``(clips,)``.
+def odd_passages(duties: Array) -> Array:
+    """Mark each sound that was heard just once beside a far more usual one: bool ``(clips,)``.
 
-    ``recordings`` numbers each clip's recording. The final model has heard such a passage and the
-    model that scored it has not, so its held-out scores would only make the alarm deaf.
+    It may be a duty point or a mistake. ``duties`` are the clips' duty points, in time order.
     """
-    gross = _remoteness(scores) > _GROSS
-    runs = np.cumsum(np.diff(gross, prepend=False))
-    lasting = np.bincount(runs)[runs] >= max(2, len(scores) / 20)
-    return (gross & lasting) | _strangers(vitals, recordings)
-
-
-def _strangers(vitals: Array, recordings: Array) -> Array:
-    """Recordings that sound like no other. A long one's clips vouch for each other in scores."""
-    _, owners = np.unique(recordings, return_inverse=True)
-    if owners.max() < 3:
-        return np.zeros(len(vitals), bool)
-    sample, usual = _sample(vitals), _usual_reach(vitals)
-    nearest = np.empty(len(vitals))
-    for rows in np.array_split(np.arange(len(vitals)), len(vitals) // _SAMPLE + 1):
-        distances = spectral_distances(vitals[rows], sample)
-        distances[owners[rows, None] == _sample(owners)] = np.inf
-        nearest[rows] = distances.min(axis=1)
-    sizes = np.bincount(owners)
-    parts = np.split(nearest[np.argsort(owners)], np.cumsum(sizes)[:-1])
-    apart = np.array([np.median(part) for part in parts])
-    strange = (apart > _STRANGER * max(np.median(apart), usual)) & (sizes < len(vitals) / 3)
-    return strange[owners]
+    visits = np.bincount(duties[np.diff(duties, prepend=-1) != 0])
+    return (visits[duties] == 1) & (duties > 0) & (np.mean(duties == 0) > 0.7)
 
 
 def _remoteness(scores: Array) -> Array:
@@ -91,18 +66,3 @@ def _remoteness(scores: Array) -> Array:
             width = (high - low) * max(1, 7 - len(held))
             remote[mask] = np.maximum(remote[mask], (held - high) / (width or abs(high) or np.inf))
     return remote
-
-
-def _sample(rows: Array) -> Array:
-    return rows[:: -(-len(rows) // _SAMPLE)]
-
-
-def _reach(rows: Array, vitals: Array) -> Array:
-    """How far each row must reach for a duty point's worth of company."""
-    distances = spectral_distances(rows, _sample(vitals))
-    company = max(1, distances.shape[1] // DUTY_SHARE)
-    return np.partition(distances, company)[:, company]
-
-
-def _usual_reach(vitals: Array) -> float:
-    return max(float(np.median(_reach(_sample(vitals), vitals))), 1e-3)

@@ -33,6 +33,8 @@ class Tail(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
 
     scores: tuple[float, ...] = pydantic.Field(min_length=2)
     surprises: tuple[float, ...]
+    clips: int = pydantic.Field(ge=1)
+    """How many scores it was made from."""
     memory: float = pydantic.Field(ge=1)
     """How many consecutive clips say as much as one independent clip."""
 
@@ -66,7 +68,7 @@ class Tail(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
         # Ties would leave a score with two surprises.
         curve = np.maximum.accumulate(curve) + 1e-8 * max(unit, size) * _SURPRISES
         surprises = _SURPRISES - math.log1p(_FLATTERY / n)
-        return cls(scores=curve.tolist(), surprises=surprises.tolist(), memory=memory)
+        return cls(scores=curve.tolist(), surprises=surprises.tolist(), clips=n, memory=memory)
 
     def surprise(self, score: float) -> float:
         """0 for the most ordinary score, 4.6 for one in a hundred, 9.2 for one in 10,000."""

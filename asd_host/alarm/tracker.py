@@ -11,12 +11,6 @@ from asd_host.contract import Array
 FALSE_EVENTS_PER_DAY = 0.5
 """Half is spent on single strong clips, half on runs of weak ones."""
 
-# Surprise is exponential with mean 1 on normal sound. The sum of (surprise - _ORDINARY), held at
-# or above 0, is Page's CUSUM; it passes h about _PASSES * exp(-_DECAY * h) times a clip, where
-# _DECAY solves exp(-_DECAY * _ORDINARY) = 1 - _DECAY.
-_ORDINARY = 3.0
-_DECAY = 0.9405
-_PASSES = 0.055
 _LEVEL_CLIPS = 3  # a change of level begins and ends with this many clips in a row
 _SAME_LEVEL_DB = 4.0
 
@@ -31,17 +25,22 @@ class Run:
     score: float
     peak: int
     row: Array
+    net: float = 0.0
+    """A single clip's score, less its duty point's allowance."""
     suspects: int = 0
     """Clips over the threshold."""
     clips: int = 1
+    size_db: float = 0.0
+    """How far the level of ``row`` has moved, in a stop or a change of level."""
     announced: bool = False
 
     def extend(self, later: "Run") -> None:
         self.end = later.end
         self.clips += later.clips
         self.suspects += later.suspects
-        if later.score > self.score:
-            self.score, self.peak, self.row = later.score, later.peak, later.row
+        if (later.size_db, later.score) > (self.size_db, self.score):
+            self.size_db, self.peak, self.row = later.size_db, later.peak, later.row
+        self.score = max(self.score, later.score)
 
     def event(self, normal: Normal, *, ongoing: bool = False) -> Event:
         score = math.nan if self.kind in ("silent", "bandwidth") else self.score
@@ -55,49 +54,69 @@ class Tracker:
     def __init__(self, normal: Normal, threshold: float, clip_seconds: float) -> None:
         self._normal = normal
         self._threshold = threshold
-        chance = min(FALSE_EVENTS_PER_DAY / 2 * clip_seconds / 86400, _PASSES / 2)
+        # Surprise is exponential with mean 1 on normal sound. The sum of (surprise - ordinary),
+        # held at or above 0, is Page's CUSUM. It passes h under (1 - decay) * exp(-decay * h)
+        # times a clip, where decay solves exp(-decay * ordinary) = 1 - decay. Few clips show the
+        # mean of normal sound only roughly, so more must count as ordinary.
+        self._ordinary = min(2 + 20 * normal.tail.memory / normal.tail.clips, 3)
+        decay = 1.0
+        for _ in range(20):
+            decay = 1 - math.exp(-decay * self._ordinary)
+        chance = min(FALSE_EVENTS_PER_DAY / 2 * clip_seconds / 86400, 0.01)
         self._strong = max(normal.tail.score(chance), threshold)
-        self._enough = math.log(_PASSES / chance) / _DECAY
+        self._enough = math.log((1 - decay) / chance) / decay
         self._pushed = 0
         self._evidence = 0.0
         self._fault: Run | None = None
         self._state: Run | None = None
         self._state_missed = 0
         self._held: Run | None = None
+        self._before: Array | None = None  # the last clip's vitals, unless it may be a fault
 
     def push(self, start: float, end: float, score: float, vitals_row: Array) -> list[Event]:
         """Take the next clip. Return the events that it establishes or shows to be over."""
-        kind = self._kind(score, vitals_row)
+        net = score - self._normal.profiles.allowance(vitals_row)
+        kind = self._kind(net, vitals_row)
         row = vitals_row.copy()  # the caller may reuse its buffer
         clip = Run(kind or "fault", float(start), float(end), float(score), self._pushed, row)
-        clip.suspects = int(score > self._threshold)
+        clip.net, clip.suspects = net, int(net > self._threshold)
         self._pushed += 1
         held, self._held = self._held, None
-        if kind == "level":
-            # It may be a passing noise, so it neither ends a fault at once nor counts for one.
-            fault = self._weigh(held) if held and not self._quieter(clip) else []
-            return fault + self._add_evidence(-_ORDINARY) + self._follow_state(clip)
-        if kind:
-            clip.start = held.start if held else clip.start
-            return self._end_fault() + self._follow_state(clip)
+        before, state = self._before, self._state
+        settled = kind is not None or not clip.suspects
 
-        # The clip in which the sound stops or comes back scores high, and is no fault. Which it
-        # is shows only in the next clip.
-        events = self._weigh(held) if held else []
-        interrupted = self._normal.profiles.interrupted(row)
-        if interrupted and self._state and self._state.announced and not self._state_missed:
-            self._state.end = clip.end
-            return events + self._end_state()
-        events += self._miss_state()
-        if interrupted and not held:
+        # A clip in which the machine stops, starts or changes duty scores high, and is no fault.
+        # Which it is shows only in the next clip.
+        events = []
+        if (
+            held
+            and before is not None
+            and settled
+            and self._normal.profiles.changeover(before, held.row, row)
+        ):
+            if state and state.announced and not self._state_missed:
+                state.end = held.end
+            elif kind:
+                clip.start = held.start
+        elif held:
+            events = self._take(held)
+        elif before is not None and clip.suspects and (not kind or (kind == "level" and not state)):
             self._held = clip
-            return events
-        return events + self._weigh(clip)
+            return []
+        self._before = row if settled else None
+        return events + self._take(clip)
 
     def finish(self) -> list[Event]:
         """End the sound. Return the events that were still open."""
         held, self._held = self._held, None
-        return (self._weigh(held) if held else []) + self._end_state() + self._end_fault()
+        return (self._take(held) if held else []) + self._end_state() + self._end_fault()
+
+    def _take(self, clip: Run) -> list[Event]:
+        if clip.kind == "fault":
+            return self._miss_state() + self._weigh(clip)
+        # A change of level may be a passing noise: it neither ends a fault at once nor adds to it.
+        fault = self._add_evidence(-self._ordinary) if clip.kind == "level" else self._end_fault()
+        return fault + self._follow_state(clip)
 
     def _kind(self, score: float, row: Array) -> Kind | None:
         """A lasting change keeps its name, although single clips in it could bear another."""
@@ -112,12 +131,9 @@ class Tracker:
             return state.kind if self._normal.profiles.state(row, suspect=False) else kind
         return kind
 
-    def _quieter(self, clip: Run) -> bool:
-        return self._normal.profiles.level_change(clip.row).change_db < 0
-
     def _weigh(self, clip: Run) -> list[Event]:
-        strong = clip.score > self._strong
-        step = math.inf if strong else self._normal.tail.surprise(clip.score) - _ORDINARY
+        strong = clip.net > self._strong
+        step = math.inf if strong else self._normal.tail.surprise(clip.net) - self._ordinary
         events = self._add_evidence(step)
         if step <= 0:
             return events
@@ -137,13 +153,15 @@ class Tracker:
 
     def _follow_state(self, clip: Run) -> list[Event]:
         events = []
+        if change := self._normal.change(clip.kind, clip.row):
+            clip.size_db = abs(change.change_db)
         if self._state and self._state.kind == clip.kind:
             self._state.extend(clip)
         else:
             events = self._end_state()
             self._state = clip
         self._state_missed = 0
-        if clip.kind != "level" or self._state.clips >= _LEVEL_CLIPS or clip.score > self._strong:
+        if clip.kind != "level" or self._state.clips >= _LEVEL_CLIPS or clip.net > self._strong:
             events += self._announce(self._state)
         return events
 

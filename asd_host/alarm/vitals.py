@@ -6,20 +6,18 @@ import numpy as np
 
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
-from asd_host.neighbours import squared_distances
 
-VITALS_REVISION = 3
+VITALS_REVISION = 4
 """Part of the cache key. Raise it when a row's layout or values change."""
 
 BANDS = 32
 
 # The columns of a row. Levels are in dB relative to a power of 1 (full scale), without DC.
 LEVEL = 0
-LULL = 1  # level of the quietest quarter of a second
-GAPS = 2  # share of the clip, 0 to 1, in which the samples stand still
-BANDWIDTH = 3  # Hz: where a filter cuts the spectrum off, or else half the rate
-RATE = 4  # samples per second
-MEAN = slice(5, 5 + BANDS)  # level in each band
+GAPS = 1  # share of the clip, 0 to 1, in which the samples stand still
+BANDWIDTH = 2  # Hz: where a filter cuts the spectrum off, or else half the rate
+RATE = 3  # samples per second
+MEAN = slice(4, 4 + BANDS)  # level in each band
 PEAK = slice(MEAN.stop, MEAN.stop + BANDS)  # level in each band in its loudest frame
 SPECTRA = slice(MEAN.start, PEAK.stop)
 VITALS_SIZE: int = PEAK.stop
@@ -51,7 +49,6 @@ def measure_vitals(samples: Array, rate: int) -> Array:
     frames = frames - frames[:, :1]  # exactly zero where the samples stand still, at any offset
     means = frames @ np.full(_FRAME, 1 / _FRAME, np.float32)
     energy = np.maximum(np.vecdot(frames, frames) / _FRAME - means * means, 0)
-    block = min(len(energy), max(1, rate // (4 * _FRAME)))
 
     power = power_spectrogram(sound, size=_FRAME, hop=_FRAME)
     bands = power @ _band_weights()
@@ -59,7 +56,6 @@ def measure_vitals(samples: Array, rate: int) -> Array:
 
     row = np.empty(VITALS_SIZE, np.float32)
     row[LEVEL] = _decibels(energy.mean())
-    row[LULL] = _decibels(np.convolve(energy, np.full(block, 1 / block), "valid").min())
     row[GAPS] = np.count_nonzero(energy < 10 ** (DIGITAL_SILENCE_DB / 10)) / len(energy)
     row[BANDWIDTH] = _cliff(_decibels(spectrum), rate) * rate / _FRAME
     row[RATE] = rate
@@ -71,12 +67,6 @@ def measure_vitals(samples: Array, rate: int) -> Array:
 def band_edges(rate: float) -> Array:
     """The bands' borders in Hz, ``(BANDS + 1,)``."""
     return np.minimum(_EDGES - 0.5, _BINS) * rate / _FRAME
-
-
-def spectral_distances(rows: Array, others: Array) -> Array:
-    """How unlike the spectra of two sets of vitals are: ``(len(rows), len(others))``."""
-    spectra = (each[:, SPECTRA].astype(np.float64) for each in (rows, others))
-    return np.sqrt(squared_distances(*spectra))
 
 
 def _cliff(spectrum_db: Array, rate: int) -> int:

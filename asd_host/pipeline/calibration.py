@@ -54,8 +54,7 @@ def held_out(
         scores = total / [member.repeats for member in ensemble.members]
         own = selections[machine]
         outliers = odd_clips(scores, own.vitals)
-        recordings = np.array([id(clip.recording) for clip in own.training.clips])
-        odd = outliers | odd_passages(scores, own.vitals, recordings)
+        odd = outliers | odd_passages(own.duties)
         if np.isnan(scores[~odd]).any(axis=1).all():  # nothing would be left to set a threshold
             odd = odd & np.isnan(scores).any(axis=1)
         found[machine] = HeldOut(own, scores, odd, outliers & odd)
@@ -67,9 +66,12 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
     training = held.selection.training
     cutting = training.clips[0].batch.cutting
     doubted = held.odd & ~np.array([clip.batch.confirmed for clip in training.clips])
+    allowances = _allowances(fused, held.selection.duties)
+    normal = ~(held.outliers & doubted)
     alarm = Alarm.fit(
-        fused[~held.odd & ~np.isnan(fused)],
-        held.selection.vitals[~(held.outliers & doubted)],
+        (fused - allowances)[~held.odd & ~np.isnan(fused)],
+        held.selection.vitals[normal],
+        allowances=allowances[normal],
         rate=cutting.rate,
         false_alarm_rate=ensemble.manifest.alarm.false_alarm_rate,
         clip_seconds=cutting.clip_seconds,
@@ -85,6 +87,17 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
         seconds=training.seconds,
         odd=tuple(_names(training.clips, doubted)),
     )
+
+
+def _allowances(fused: Array, duties: Array) -> Array:
+    """For each clip, how much higher its duty point scores than the most usual one does."""
+    allowances, scored = np.zeros(len(fused)), ~np.isnan(fused)
+    usual = fused[scored & (duties == 0)]
+    for duty in np.unique(duties[duties > 0]):
+        # A lone clip was scored by a model that had heard nothing like it.
+        if len(own := fused[scored & (duties == duty)]) > 1 and len(usual):
+            allowances[duties == duty] = max(0, np.quantile(own, 0.75) - np.quantile(usual, 0.75))
+    return allowances
 
 
 def _names(clips: Sequence[NormalClip], marked: Array) -> Iterator[str]:

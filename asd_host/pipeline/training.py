@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from asd_host.alarm import places, unfit_for_training
+from asd_host.alarm import duty_points, places, unfit_for_training
 from asd_host.contract import Array, Machine, Scope
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import ClipTable, place
@@ -40,7 +40,7 @@ class TrainingSet:
     machine: Machine
     clips: tuple[NormalClip, ...]
     places: Array
-    """Their places in time, which clips that must be held out together share."""
+    """Folds are cut from the clips in this order. Clips with one place stay together."""
 
     @cached_property
     def key(self) -> str:
@@ -77,6 +77,8 @@ class TrainingSet:
 class Selection:
     training: TrainingSet
     vitals: Array
+    duties: Array
+    """Each clip's duty point."""
     left_out: dict[str, str]
     """The reason, by name, for each recording that gave no usable clip."""
     notes: list[str]
@@ -121,8 +123,9 @@ def select(
         notes.append(f"{machine}: left out as repeats: {listed(clips[index] for index in copies)}")
         keep = sorted(first.values())
     vitals = vitals[keep]
-    training = TrainingSet(machine, tuple(clips[index] for index in keep), places(vitals))
-    return Selection(training, vitals, left_out, notes)
+    duties = duty_points(vitals) if keep else np.empty(0, int)
+    training = TrainingSet(machine, tuple(clips[index] for index in keep), places(vitals, duties))
+    return Selection(training, vitals, duties, left_out, notes)
 
 
 def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, list[Machine]]]:
