@@ -1,6 +1,7 @@
 """Time asd-host beside its peers, and print the table of docs/speed.md. Run it on an idle machine."""
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -58,6 +59,10 @@ def main():
     if arguments.side:
         time_here(*arguments.side)
         return
+    # pip has compiled the peers, but does not compile an editable install.
+    root = Path(__file__).resolve().parents[1]
+    for package in root / "asd_host", *root.glob("plugins/*/asd_*"):
+        compileall.compile_dir(package, quiet=1)
     print("| job | peer | asd-host | peer | ratio | target | results |\n" + "|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as sounds:
         for name in arguments.rows or ROWS:

@@ -23,7 +23,7 @@ OUTPUTS = ["metrics.json", "report.html", "run.h5", "scores.csv"]
 def processes():
     """Children that start with the host imported, so that a kill falls into its work."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["asd_host.api.runs", "asd_host.builtin.spectrum", "scipy.fft"])
+    context.set_forkserver_preload(["asd_host.api.runs", "asd_host.builtin.spectrum"])
     return context
 
 

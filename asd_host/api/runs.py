@@ -27,7 +27,7 @@ _FILES = {
     "metrics": "metrics.json",
     "report": "report.html",
 }
-_KEEP_BYTES = 32 << 20
+_KEEP_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, eq=False)

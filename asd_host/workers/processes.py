@@ -1,5 +1,6 @@
 """Local worker processes: one thread each, and none outlives the host."""
 
+import gc
 import os
 import signal
 import threading
@@ -20,6 +21,7 @@ def start_processes(count: int) -> Executor:
 
 
 def _serve(host: int) -> None:
+    gc.set_threshold(100_000)  # importing torch makes many objects and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the host stops the workers itself
     os.dup2(2, 1)  # what a plugin prints must not mix with results
     threading.Thread(target=_die_with, args=(host,), daemon=True).start()
