@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 import soxr
@@ -136,7 +137,7 @@ def synthetic(_: Bench) -> None:
         cells = []
         for size in sizes:
             rates, events = [], []
-            for _trial in range(200):
+            for _trial in range(100):
                 white = random.normal(size=50 + size + len(starts))
                 series = signal.lfilter([(1 - correlation**2) ** 0.5], [1, -correlation], white)
                 held, new = np.split(np.interp(series[50:], grid, values), [size])
@@ -150,7 +151,7 @@ def synthetic(_: Bench) -> None:
 def clips(bench: Bench) -> None:
     """Real recordings, one verdict each."""
     table("set", "split", "asked", "normal that alarm", "95% interval", "faults that alarm")
-    for collection, resplits in (("compressor", 10), ("mimii", 5)):
+    for collection, resplits in (("compressor", 10), ("mimii", 4)):
         machines = list(bench.machines(collection))
         dealt = [machine.resplit(seed) for machine in machines for seed in range(resplits)]
         tested = sum(len(machine.normal) for machine in machines)
@@ -166,24 +167,24 @@ def clips(bench: Bench) -> None:
 
 
 def joined(bench: Bench) -> None:
-    """Real clips joined into long recordings, with a fault of 5 s or a lasting one put in."""
-    table("set", "minutes tested", "false events", "5 s faults found", "lasting faults found")
-    for collection, resplits in (("compressor", 10), ("mimii", 2)):
-        seconds, false, brief, lasting = 0.0, 0, [], []
-        for machine in bench.machines(collection):
-            for seed in range(resplits):
-                sounds, random = machine.resplit(seed), np.random.default_rng(seed)
-                normal = np.concatenate(sounds.normal)
-                with bench.fit([np.concatenate(sounds.train)]) as model:
-                    seconds += len(normal) / RATE
-                    false += len(model.score_samples(normal, RATE).events)
-                    for found, length in ((brief, 5 * RATE), (lasting, 50 * RATE)):
-                        for _ in range(2):
-                            order = random.permutation(len(sounds.faulty))[:20]
-                            fault = np.concatenate([sounds.faulty[i] for i in order])[:length]
-                            at = int(random.integers(5 * RATE, 30 * RATE))
-                            found.append(_finds(model, normal[: 40 * RATE], fault, at))
-        row(collection, f"{seconds / 60:.0f}", false, share(brief), share(lasting))
+    """Real clips joined into long recordings, as published, with a change put in."""
+    table("set", "minutes", "false events", "5 s whine", "5 s of fault", "all faults joined")
+    for collection, trials in (("compressor", 20), ("mimii", 2)):
+        seconds, false, found = 0.0, 0, []
+        for sounds in bench.machines(collection):
+            normal, random = np.concatenate(sounds.normal), np.random.default_rng(0)
+            with bench.fit([np.concatenate(sounds.train)]) as model:
+                seconds += len(normal) / RATE
+                false += len(model.score_samples(normal, RATE).events)
+                for _ in range(trials):
+                    order = random.permutation(len(sounds.faulty))
+                    faults = np.concatenate([sounds.faulty[i] for i in order])
+                    at = int(random.integers(5 * RATE, 30 * RATE))
+                    tone = np.sin(random.uniform(0.3, 2) * np.arange(5 * RATE))
+                    whine = normal[-5 * RATE :] + 2**0.5 * normal.std() * tone
+                    changes = whine, faults[: 5 * RATE], faults
+                    found.append([_finds(model, normal[: 40 * RATE], c, at) for c in changes])
+        row(collection, f"{seconds / 60:.0f}", false, *map(share, zip(*found, strict=True)))
 
 
 def _finds(model: asd_host.Model, normal: Array, fault: Array, at: int) -> bool:
@@ -247,6 +248,60 @@ def states(bench: Bench) -> None:
         row(name, tally(verdicts))
 
 
+# name: the rate, and libsndfile's subtype or FFmpeg's encoder and bits a second
+SAVED: dict[str, tuple[int, str, int]] = {
+    "44.1 kHz 16-bit.wav": (44100, "PCM_16", 0),
+    "48 kHz 24-bit.flac": (48000, "PCM_24", 0),
+    "22.05 kHz float.wav": (22050, "FLOAT", 0),
+    "16 kHz 8-bit.wav": (16000, "PCM_U8", 0),
+    "8 kHz 16-bit.wav": (8000, "PCM_16", 0),
+    "8 kHz 8-bit.wav": (8000, "PCM_U8", 0),
+    "8 kHz mu-law.wav": (8000, "ULAW", 0),
+    "8 kHz GSM.wav": (8000, "GSM610", 0),
+    "MP3 128k.mp3": (48000, "libmp3lame", 128_000),
+    "MP3 32k.mp3": (16000, "libmp3lame", 32_000),
+    "MP3 16k.mp3": (16000, "libmp3lame", 16_000),
+    "AAC 64k.m4a": (44100, "aac", 64_000),
+    "AAC 16k.m4a": (16000, "aac", 16_000),
+    "Opus 32k.opus": (48000, "libopus", 32_000),
+    "Opus 16k.opus": (48000, "libopus", 16_000),
+    "Opus 8k.opus": (48000, "libopus", 8_000),
+}
+
+
+def save(path: Path, sound: Array, rate: int, codec: str, bit_rate: int) -> Path:
+    sound = soxr.resample(sound, RATE, rate)
+    if not bit_rate:
+        soundfile.write(path, sound, rate, codec)
+        return path
+    with av.open(path, "w") as output:
+        stream = output.add_stream(codec, rate=rate, layout="mono", bit_rate=bit_rate)
+        frame = av.AudioFrame.from_ndarray(sound[None], "fltp", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux(stream.encode(frame) + stream.encode(None))
+    return path
+
+
+def formats(bench: Bench) -> None:
+    """Real recordings, a normal and a faulty one of each machine, saved in another way."""
+    moved, named = defaultdict(list), defaultdict(list)
+    for sounds in bench.machines():
+        with bench.fit(sounds.train) as model:
+            for sound in (sounds.normal[0], sounds.faulty[0]):
+                original = model.score_samples(sound, RATE)
+                paths = [save(bench.scratch / name, sound, *how) for name, how in SAVED.items()]
+                for verdict in model.score(*paths, jobs=1):
+                    name = verdict.path.stem
+                    if verdict.status == "ok":
+                        moved[name].append(abs(verdict.score - original.score))
+                    changed = kinds(verdict) != kinds(original)
+                    named[name].append(kinds(verdict) if changed else "same")
+    table("saved as", "verdicts", "change of score: median", "largest")
+    for name, verdicts in named.items():
+        sizes = [f"{f(moved[name]):.2f}" if moved[name] else "" for f in (np.median, max)]
+        row(name, tally(verdicts), *sizes)
+
+
 def odd(bench: Bench) -> None:
     """One odd recording among the real normal ones: is it named, and are faults still found?"""
     machines = list(bench.machines())
@@ -294,7 +349,7 @@ def speed(_: Bench) -> None:
         row(name, f"{np.median(times) / number * 1e6:,.1f}")
 
 
-PARTS = {part.__name__: part for part in (synthetic, clips, joined, hours, states, odd, speed)}
+PARTS = {part.__name__: part for part in (synthetic, clips, joined, hours, states, formats, odd, speed)}
 
 
 def main() -> None:
@@ -309,7 +364,7 @@ def main() -> None:
         for name in options.parts or PARTS:
             part = PARTS[name]
             print(f"\n{name}: {part.__doc__}")
-            if part in (clips, joined, states, odd) and not options.data.is_dir():
+            if part in (clips, joined, states, formats, odd) and not options.data.is_dir():
                 print(f"Skipped: no real recordings in {options.data}.")
             else:
                 part(Bench(options.data, options.manifest, Path(scratch)))

@@ -74,7 +74,9 @@ def _twins(vitals: Array) -> Array:
 
 def _reach(distances: Array) -> Array:
     """How far each row must go to find more clips than a rare sound has."""
-    company = min(max(1, distances.shape[1] // DUTY_SHARE), distances.shape[1] - 1)
+    count = distances.shape[1]
+    # Past the neighbour in time, where there are clips enough.
+    company = min(max(1 + (count >= 10), count // DUTY_SHARE), count - 1)
     return np.partition(distances, company)[:, company]
 
 
