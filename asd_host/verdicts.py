@@ -1,8 +1,9 @@
 """From the scores of a recording's clips to the verdict on the recording."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pydantic
 
 from asd_host.alarm import Alarm, describe
 from asd_host.alarm import Event as BareEvent
+from asd_host.clips import as_if_whole, is_short
 from asd_host.contract import Array, Explanation, Machine
 from asd_host.manifest.schema import MAX_CLIP_SECONDS, MIN_CLIP_SECONDS
 from asd_host.recordings import Recording
@@ -39,6 +41,8 @@ class Heard:
     vitals: Array
     members: Array
     """Raw scores, ``(clips, members)``."""
+    explain: Callable[[int, int], Explanation | None]
+    """What a member, by its column, has to say of a clip, by its row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,8 @@ class Norms(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
     machine: Machine
     clip_seconds: float = pydantic.Field(ge=MIN_CLIP_SECONDS, le=MAX_CLIP_SECONDS)
     alarm: Alarm
+    usual: float
+    """The median of the held-out normal scores, fused."""
     members: dict[str, tuple[float, float]]
     """The mean and the spread of each member's held-out normal scores."""
     recordings: int
@@ -85,44 +91,43 @@ class Norms(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
     odd: tuple[str, ...] = ()
     """The training clips that were unlike the rest."""
 
-    def verdict(
-        self, heard: Heard, scores: Array, explanations: Mapping[int, Explanation] | None = None
-    ) -> Verdict:
-        """``scores`` are the clips' fused ones; ``explanations`` are the detectors', by clip."""
-        reasons = [self.alarm.unscorable(row) for row in heard.vitals]
+    def verdict(self, heard: Heard, scores: Array) -> Verdict:
+        """``scores`` are the clips' fused ones."""
+        start, end, vitals, members = heard.start, heard.end, heard.vitals, heard.members
+        if is_short(end[0], self.clip_seconds):
+            scores = np.array([as_if_whole(scores, end[0] / self.clip_seconds, self.usual)])
+            start, end, vitals, members = start[:1], end[:1], vitals[:1], members[:1]
+        reasons = [self.alarm.unscorable(row) for row in vitals]
         if any(reasons):
             scores = np.where([bool(reason) for reason in reasons], np.nan, scores)
         clips = np.empty((len(scores), 3 + len(self.members)))
-        clips[:, 0], clips[:, 1], clips[:, 2], clips[:, 3:] = (
-            heard.start,
-            heard.end,
-            scores,
-            heard.members,
-        )
+        clips[:, 0], clips[:, 1], clips[:, 2], clips[:, 3:] = start, end, scores, members
         scored = clips[scores == scores]
         if not len(scored):
             return Verdict(heard.recording, reasons[0] or "silent: digital silence")
         events = tuple(
-            self.name(event, heard.members[event.peak], (explanations or {}).get(event.peak))
-            for event in self.alarm.judge(heard.start, heard.end, scores, heard.vitals)
+            self.name(event, members[event.peak], partial(heard.explain, event.peak))
+            for event in self.alarm.judge(start, end, scores, vitals)
         )
-        score, *members = scored[:, 2:].max(axis=0).tolist()
-        by_name = dict(zip(self.members, members, strict=True))
+        score, *highest = scored[:, 2:].max(axis=0).tolist()
+        by_name = dict(zip(self.members, highest, strict=True))
         return Verdict(heard.recording, OK, score, by_name, events, clips)
 
-    def loudest(self, scores: Array) -> str:
-        """The member whose raw score is furthest above its normal ones."""
-        excess = {
-            name: (score - mean) / spread if spread else math.copysign(math.inf, score - mean)
-            for (name, (mean, spread)), score in zip(
-                self.members.items(), scores.tolist(), strict=True
-            )
-        }
-        return max(excess, key=excess.__getitem__)
+    def loudest(self, scores: Array) -> int:
+        """The column of the member whose raw score is furthest above its normal ones."""
+        excess = [
+            (score - mean) / spread if spread else math.copysign(math.inf, score - mean)
+            for (mean, spread), score in zip(self.members.values(), scores.tolist(), strict=True)
+        ]
+        return excess.index(max(excess))
 
-    def name(self, event: BareEvent, scores: Array, explanation: Explanation | None) -> Event:
-        """Add to a fault the member that heard it, and that member's account if it gave one."""
+    def name(
+        self, event: BareEvent, scores: Array, explain: Callable[[int], Explanation | None]
+    ) -> Event:
+        """Add to a fault the member that heard it, and that member's account if it gives one."""
         named = Event(**vars(event))
         if event.kind != "fault":
             return named
-        return replace(named, member=self.loudest(scores), change=explanation or event.change)
+        column = self.loudest(scores)
+        member, change = list(self.members)[column], explain(column) or event.change
+        return replace(named, member=member, change=change)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asd_host.clips import Cutting, choose_clip_seconds, choose_rate
+from asd_host.clips import Cutting, as_if_whole, choose_clip_seconds, choose_rate
 from asd_host.errors import UnreadableRecording
 
 CUTTING = Cutting(rate=100, channel=1, clip_seconds=1)
@@ -47,11 +47,29 @@ def test_clips_cover_the_sound_however_it_arrives(total, cuts):
 
 @pytest.mark.parametrize(
     ("durations", "seconds"),
-    [([10] * 6, 10), ([2.5] * 120, 2.5), ([3600], 5), ([10], 2.5), ([10] * 9 + [600], 10)],
+    [
+        ([10] * 6, 10),
+        ([2.5] * 120, 2.5),
+        ([3600], 5),
+        ([10], 2.5),
+        ([30, 30, 30, 0.2], 5),
+        ([10] * 30 + [3], 10),
+        ([10] * 3 + [3] * 3, 6),
+    ],
 )
 def test_clip_length_follows_the_training_recordings(durations, seconds):
     assert choose_clip_seconds(durations) == seconds
 
 
-def test_sound_is_never_resampled_upwards():
-    assert [choose_rate([rate] * 3) for rate in (8000, 16000, 48000)] == [8000, 16000, 16000]
+def test_the_rate_suits_the_machine_with_the_most_bandwidth():
+    assert [choose_rate([[rate] * 3]) for rate in (8000, 16000, 48000)] == [8000, 16000, 16000]
+    assert choose_rate([[8000] * 12, [16000] * 10]) == 16000
+
+
+@given(st.floats(0.5, 0.95))
+def test_the_allowance_for_shortness_undoes_the_root_law(share):
+    def score(length):
+        return 3 / length**0.5 - 2
+
+    scores = np.array([score(share), score(share / 2), score(share / 2)])
+    assert as_if_whole(scores, share, usual=score(1)) == pytest.approx(score(1))

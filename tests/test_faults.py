@@ -188,3 +188,13 @@ def test_a_file_that_changes_in_mid_run_is_not_cached(
         asd_host.run(write_manifest(), data=own_data, jobs=0, progress=meddle, **folders)
     victim.write_bytes(original)
     assert [v.score for v in run_small(own_data).scores] == [v.score for v in expected]
+
+
+def test_a_passing_read_error_is_not_cached(job, monkeypatch):
+    def fail(*_, **__):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    with monkeypatch.context() as patch, pytest.raises(asd_host.AsdError, match="Input/output"):
+        patch.setattr("asd_host.audio.mono.to_float", fail)
+        job()
+    assert {verdict.status for verdict in job().scores} == {"ok"}

@@ -127,3 +127,38 @@ def test_exit_status_tells_unreadable_sound_from_a_wrong_call(asd, pump_model, t
 def test_samples_of_another_kind_are_refused(pump_model, samples):
     with pytest.raises(asd_host.UsageError, match="one channel of finite floats"):
         asd_host.load_model(pump_model).score_samples(samples, 16000)
+
+
+@pytest.mark.parametrize("seconds", [1, 1.4])
+def test_a_recording_does_not_alarm_for_being_short(pump_model, seconds):
+    model = asd_host.load_model(pump_model)
+    normal = [model.score_samples(pump(seconds, 2000 + seed), 16000) for seed in range(20)]
+    assert sum(verdict.alarm for verdict in normal) <= 1
+    leak = model.score_samples(pump(seconds, fault="leak"), 16000)
+    assert [(event.start, event.end) for event in leak.events] == [(0, seconds)]
+
+
+def test_a_machine_that_was_not_learned_is_not_taken_for_another(asd, tmp_path):
+    save(tmp_path / "plant/fan/a.wav", simulate("fan", seconds=8))
+    lone = save(tmp_path / "plant/pump/a.wav", pump(0.5))
+    model = tmp_path / "plant.h5"
+    assert asd("fit", tmp_path / "plant", "--output", model).exit_code == 3
+    for words in ["score", model, lone], ["fit", lone, "--add", model, "--output", model]:
+        assert "pump, which had too little normal sound" in asd(*words).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"channel": 2}, "channel"), ({"jobs": -1}, "jobs")]
+)
+def test_add_refuses_what_it_cannot_honour(pump_model, tmp_path, options, cause):
+    with pytest.raises(asd_host.UsageError, match=cause):
+        asd_host.fit(save(tmp_path / "a.wav", pump()), tmp_path / "m", add=pump_model, **options)
+
+
+def test_a_model_and_its_scores_outlive_a_change_of_folder(pump_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(pump_model.parent)
+    with asd_host.load_model(pump_model.name) as model:
+        monkeypatch.chdir(tmp_path)
+        scores = model.score(save(tmp_path / "a.wav", pump()))
+    scores.write_report("report.html")
+    assert "No alarm" in (tmp_path / "report.html").read_text()

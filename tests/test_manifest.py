@@ -97,6 +97,7 @@ def test_all_problems_are_listed_with_lines_and_suggestions(load):
         CLEAN.replace("k: 2", 'k: "2"').replace("true", "Yes"),
         CLEAN.replace("neighbour", "Neighbour"),
         CLEAN + "fusion:\ndata:\n",
+        CLEAN + "fusion: {options: {}}\n",
         CLEAN.replace("{k: 2,", "{<<: {k: 2},"),
         json.dumps(yaml.safe_load(CLEAN)),
     ],
@@ -106,7 +107,8 @@ def test_a_manifest_means_the_same_however_it_is_saved(load, text):
 
 
 def test_names_that_yaml_takes_for_numbers_or_truth_stay_names(load):
-    manifest = load(CLEAN.replace("near", "no") + "data: {types: [00, 010, on]}\n")
+    manifest = load(CLEAN.replace("near", "no") + "data: {types: [00, 010, on], root: 2024.10}\n")
+    assert manifest.data.root == "2024.10"
     assert manifest.data.types == ("00", "010", "on")
     assert list(manifest.detectors) == ["no"]
 

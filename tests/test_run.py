@@ -213,3 +213,42 @@ def test_the_demo_finds_its_simulated_faults_and_says_that_they_are_simulated(as
     assert result.stdout.startswith("Simulated machines")
     assert "ALARM" in result.stdout
     assert assert_figures_are_scikit_learns(tmp_path)["mean"]["auc"] > 0.9
+
+
+def test_run_and_score_give_the_same_events_also_for_short_recordings(own_data, tmp_path):
+    path = own_data / "pump/test/anomaly_id_00_00000000.wav"
+    soundfile.write(path, soundfile.read(path)[0][:11000], 16000)
+    run = asd_host.run(DEFAULT_MANIFEST, data=own_data, output=tmp_path / "out", jobs=0)
+    again = run.model.score(*(verdict.path for verdict in run.scores))
+    assert any(verdict.events for verdict in again)
+    assert {v.path: (v.score, v.events) for v in again} == {
+        v.path: (v.score, v.events) for v in run.scores
+    }
+
+
+def test_the_windows_of_a_recording_are_held_out_together(run_small, tmp_path):
+    """Here they are near twins, so that one would vouch for another."""
+    (folder := tmp_path / "twins/fan/train").mkdir(parents=True)
+    for index, noise in enumerate(np.random.default_rng(0).normal(0, 0.02, (7, 16000))):
+        soundfile.write(folder / f"normal_id_00_{index:08}.wav", noise, 16000)
+    apart = run_small(tmp_path / "twins").model._file.state("machines", 0, "normal")["members"]
+    for path in folder.iterdir():
+        sound = soundfile.read(path)[0]
+        soundfile.write(path, np.concatenate([sound, 0.9 * sound, 0.8 * sound]), 16000)
+    run = run_small(tmp_path / "twins", audio={"clip_seconds": 1})
+    held = run.model._file.state("machines", 0, "normal")["members"]
+    assert held[:, 0].min() > apart[:, 0].min() / 2
+
+
+def test_a_file_is_not_taken_for_another_of_equal_size_and_times(run_small, own_data, monkeypatch):
+    monkeypatch.setattr("asd_host.pipeline.survey._SETTLED_NS", 0)
+    stat = Path.stat
+
+    def timeless(path, **options):  # as on a recorder without a clock
+        return os.stat_result(stat(path, **options), {"st_mtime_ns": 0, "st_ctime_ns": 0})
+
+    monkeypatch.setattr(Path, "stat", timeless)
+    before = scores(run_small(own_data))
+    name, donor = "pump/test/normal_id_00_00000000.wav", "pump/test/anomaly_id_00_00000000.wav"
+    (own_data / donor).replace(own_data / name)
+    assert scores(run_small(own_data))[name] == before[donor]

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import tracemalloc
@@ -143,3 +144,40 @@ def test_anothers_database_is_left_alone(watch, tmp_path):
     with pytest.raises(asd_host.UsageError, match="not made by asd-host"):
         watch(print, once=True)
     assert (tmp_path / "state").read_bytes() == before
+
+
+@pytest.mark.parametrize(("seconds", "kept"), [(30, 30), (80, 60)])
+def test_the_first_minute_of_a_long_event_is_kept(model, tmp_path, seconds, kept):
+    leak = simulate("pump", seconds=seconds, fault="leak")
+    *_, over = asd_host.watch_stream(model, io.BytesIO(pcm(leak)), keep_audio=tmp_path)
+    assert over.end == seconds
+    np.testing.assert_allclose(soundfile.read(over.audio)[0], leak[: kept * 16000], atol=1e-4)
+
+
+def test_a_file_of_an_unknown_machine_is_scored_once_it_is_named(
+    run_small, folder, leaky, tmp_path
+):
+    (folder / "a.wav").write_bytes(wav_bytes(leaky[:16000], 16000))
+    model, seen = run_small().model, []
+    for machine in None, "pump", "pump":
+        options = {"state": tmp_path / "state", "settle": 0, "once": True}
+        asd_host.watch_folder(model, folder, seen.append, machine=machine, **options)
+    assert [verdict.status.partition(":")[0] for verdict in seen] == ["unknown machine", "ok"]
+
+
+def test_a_folder_that_goes_away_is_waited_for(watch, folder, leaky, monkeypatch):
+    (folder / "a.wav").write_bytes(wav_bytes(leaky[:32000], 16000))
+    steps = iter([lambda: shutil.rmtree(folder), lambda: None, lambda: 1 / 0])
+    monkeypatch.setattr("asd_host.watching.folder.time.sleep", lambda _: next(steps)())
+    with pytest.raises(ZeroDivisionError):
+        watch(print)
+
+
+def test_what_a_plugin_prints_stays_out_of_the_json_lines(asd, run_small, unruly, simulated):
+    member = {"lot": {"use": "unruly", "options": {"how": "print"}}}
+    path = run_small(plugins=[unruly], detectors=member).output
+    folder = ["--once", "--settle", 0, "--state", path / "state"]
+    for command, *options in ["watch", *folder], ["score", "--json", "--jobs", 0]:
+        result = asd(command, path, simulated / "fan/test", "--plugin", unruly, *options)
+        assert "chatter" in result.stderr
+        assert len([json.loads(line) for line in result.stdout.splitlines()]) >= 6

@@ -48,6 +48,8 @@ def fit(
     if machine and not add:
         raise UsageError("--machine goes with --add. A new machine is named after its folder.")
     earlier = ModelFile(Path(add)) if add else None
+    if earlier and channel not in (None, heard := earlier.manifest.audio.channel):
+        raise UsageError(f"--add keeps the model's channel, {heard}. Leave out --channel.")
     if earlier:
         ensemble = earlier.ensemble(registry)
     else:
@@ -113,5 +115,6 @@ def _extend(
         partial,
         keep_bytes=_KEEP_BYTES,
         earlier=restored,
+        unlearned=file.contents.unlearned,
         pictures={known: file.machine_state(known, "normal")["picture"] for known in file.norms},
     )

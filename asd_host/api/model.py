@@ -1,6 +1,7 @@
 """A fitted model, ready to score files, arrays and streams."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +13,7 @@ from asd_host.api.scores import Scores
 from asd_host.audio import read_header
 from asd_host.clips import Span
 from asd_host.contract import Array, Machine
-from asd_host.errors import AsdError, UsageError
+from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble
 from asd_host.model.file import ModelFile
 from asd_host.model.listening import Listener
@@ -78,7 +79,7 @@ class Model:
         recordings = [self.identify(file, machine) for file in files]
         channel = channel or self._file.manifest.audio.channel
         builtin = all(spec.origin.builtin for spec in self._ensemble.specs)
-        source = self.path.resolve(), self._file.contents.id, self._ensemble
+        source = self._file.resolved, self._file.contents.id, self._ensemble
         tasks = [
             Task(partial(_judge_all, *source, channel, chunk), seconds, builtin)
             for chunk, seconds in _chunks(recordings)
@@ -101,7 +102,7 @@ class Model:
         samples = np.ascontiguousarray(samples, np.float32)
         blocks = [samples if rate == self.rate else soxr.resample(samples, rate, self.rate)]
         recording = Recording(Path(), "samples", listener.norms.machine, "test")
-        return listener.judge(recording, listener.cutting.cut(blocks))
+        return listener.judge(recording, listener.cutting.recording(blocks))
 
     def machine(self, name: str | None = None) -> Machine:
         """The machine of that name, such as "fan/00"; without a name, the only one."""
@@ -113,9 +114,14 @@ class Model:
         return next(iter(self.machines))
 
     def identify(self, path: Path, machine: str | None = None) -> Recording:
-        return identify(
-            path, list(self.machines), None if machine is None else self.machine(machine)
-        )
+        named = [*self.machines, *self._file.contents.unlearned]
+        recording = identify(path, named, None if machine is None else self.machine(machine))
+        if recording.machine not in self.machines:
+            raise UsageError(
+                f"{path} is of {recording.machine}, which had too little normal sound to be "
+                "learned. Fit again with more of it."
+            )
+        return recording
 
     def listener(self, machine: Machine, channel: int | None = None) -> Listener:
         key = machine, channel or self._file.manifest.audio.channel
@@ -156,13 +162,8 @@ def _judge_all(
     chunk: list[Recording],
     pulse: Pulse,
 ) -> list[Verdict]:
-    file = ModelFile(path)
-    try:
-        if file.contents.id != model_id:
-            raise AsdError(f"{path} has been replaced by another model. Load it again.")
+    with closing(ModelFile.again(path, model_id)) as file:
         listener = Listener(file, ensemble, chunk[0].machine, channel, pulse)
-    finally:
-        file.close()
     verdicts: list[Verdict] = []
 
     def followed(path: Path) -> Iterator[Span]:

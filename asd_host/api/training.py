@@ -34,6 +34,7 @@ def train(
     *,
     keep_bytes: int,
     earlier: Callable[[], Sequence[Batch]] = list,
+    unlearned: Sequence[Machine] = (),
     pictures: Mapping[Machine, Array] | None = None,
 ) -> Result:
     """Run the pipeline, and write the model to ``partial``."""
@@ -42,6 +43,7 @@ def train(
     def attempt(cache: Cache) -> Result:
         result = Pipeline(ensemble, cache, workers).run(recordings, earlier())
         result.notes[:0] = inventory.notes
+        result.unlearned += unlearned
         if ignored := inventory.ignored:
             result.notes.append(f"Ignored {counted(len(ignored), 'file')}: {listed(ignored, 3)}")
         save(result, cache, partial, keep_bytes=keep_bytes, pictures=pictures or {})

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -6,6 +7,7 @@ import click
 import asd_host
 from asd_host.cli import terminal
 from asd_host.cli.options import PATH, channel_option, jobs_option, machine_option, plugin_option
+from asd_host.errors import UsageError
 from asd_host.wording import counted, listed
 
 
@@ -33,6 +35,8 @@ def command(
 
     model = asd_host.load_model(model_path, plugins=plugins)
     for path, kind in (csv, "scores"), (report, "report"):
+        if path and path.name == "-":
+            raise UsageError("--csv and --report take a file. --json prints to standard output.")
         if path:
             claim(path, kind)
     with terminal.progress_bars() as progress:
@@ -42,7 +46,10 @@ def command(
     if report:
         scores.write_report(report)
     for verdict in scores:
-        (terminal.print_verdict_json if json else terminal.print_verdict)(verdict)
+        if json:
+            terminal.print_verdict_json(verdict, sys.stdout)
+        else:
+            terminal.print_verdict(verdict)
     if scores.ignored:
         terminal.note(
             f"Ignored {counted(len(scores.ignored), 'file')}: {listed(scores.ignored, 3)}"

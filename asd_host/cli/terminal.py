@@ -5,9 +5,9 @@ import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -49,7 +49,8 @@ def progress_bars() -> Iterator["Progress"]:
             bars.update(tasks[stage], completed=done, total=total)
 
     try:
-        yield show
+        with redirect_stdout(sys.stderr):  # what a plugin prints must not mix with results
+            yield show
     finally:
         if bars is not None:
             bars.stop()
@@ -94,8 +95,9 @@ def print_verdict(verdict: "Verdict") -> None:
         click.echo(f"{'':16}{clock(event.start)}-{clock(event.end)}  {printable(str(event))}")
 
 
-def print_event_json(event: "Event", source: str, machine: object) -> None:
+def print_event_json(event: "Event", source: str, machine: object, out: TextIO) -> None:
     _print_json(
+        out,
         type="event",
         source=source,
         machine=str(machine),
@@ -111,10 +113,11 @@ def print_event_json(event: "Event", source: str, machine: object) -> None:
     )
 
 
-def print_verdict_json(verdict: "Verdict") -> None:
+def print_verdict_json(verdict: "Verdict", out: TextIO) -> None:
     for event in verdict.events:
-        print_event_json(event, verdict.recording.name, verdict.machine)
+        print_event_json(event, verdict.recording.name, verdict.machine, out)
     _print_json(
+        out,
         type="recording",
         path=verdict.recording.name,
         machine=str(verdict.machine),
@@ -134,8 +137,8 @@ def expectation(model: "Model", machines: Iterable[Any]) -> str:
     )
 
 
-def _print_json(**fields: object) -> None:
-    click.echo(json.dumps({**fields, "time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}))
+def _print_json(out: TextIO, **fields: object) -> None:
+    click.echo(json.dumps({**fields, "time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}), out)
 
 
 def _note_some(lines: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -42,21 +43,24 @@ def command(model_path: Path, source: str, plugins: tuple[Path, ...], **options:
     model = asd_host.load_model(model_path, plugins=plugins)
     threadpool_limits(1)
     terminal.note(terminal.expectation(model, model.machines))
+    out = sys.stdout
+    # What a plugin prints must not mix with the JSON Lines.
+    click.get_current_context().with_resource(redirect_stdout(sys.stderr))
     if source != "-":
-        _follow_folder(model, source, **folder, **options)
+        _follow_folder(model, source, out, **folder, **options)
         return
     if sys.stdin.isatty():
         raise UsageError("standard input is a terminal. Pipe PCM into it, as from arecord.")
     machine = model.machine(options["machine"])
     for event in asd_host.watch_stream(model, sys.stdin.buffer, **pcm, **options):
-        terminal.print_event_json(event, "-", machine)
+        terminal.print_event_json(event, "-", machine, out)
 
 
-def _follow_folder(model: "asd_host.Model", folder: str, **options: Any) -> None:
+def _follow_folder(model: "asd_host.Model", folder: str, out: TextIO, **options: Any) -> None:
     unscored: list[asd_host.Verdict] = []
 
     def handle(verdict: "asd_host.Verdict") -> None:
-        terminal.print_verdict_json(verdict)
+        terminal.print_verdict_json(verdict, out)
         if verdict.alarm is None:
             unscored[:] = [verdict]
 

@@ -8,9 +8,10 @@ from pydantic import ValidationError
 
 from asd_host.contract import Component, Detector, Fuser
 from asd_host.errors import AsdError, UsageError, suggest
+from asd_host.guard import blame
 from asd_host.manifest.ensemble import Ensemble, Member, Spec
 from asd_host.manifest.problems import problems_of
-from asd_host.manifest.schema import Manifest
+from asd_host.manifest.schema import FuserUse, Manifest
 from asd_host.manifest.source import MAX_BYTES, Location, Problem, Source, Unparsable, parse
 from asd_host.registry import Kind, Registry
 
@@ -79,7 +80,8 @@ class _Wiring:
             cls = self._component("detector", ("detectors", name), entry)
             if cls and issubclass(cls, Detector):
                 self._connect(name, cls, entry.get("features"), list(features))
-        fusion = data.get("fusion") or {"use": "mean"}
+        fusion = _mapping(data.get("fusion"))
+        fusion = fusion | {"use": fusion.get("use") or FuserUse().use}
         cls = self._component("fuser", ("fusion",), fusion)
         if cls and issubclass(cls, Fuser):
             self._check_fuser(cls, fusion.get("tune_on"), list(detectors))
@@ -149,10 +151,12 @@ class _Wiring:
         if cls.needs_labels and tune_on is None:
             self._say(("fusion",), "this fuser needs labels. Add `tune_on: test` or `validation`.")
         if members and ("fusion",) in self._specs:
-            try:
-                self._specs["fusion",].make().check(members)
-            except (ValueError, AsdError) as error:
-                self._say(("fusion", "options"), str(error))
+            spec = self._specs["fusion",]
+            with blame(str(spec), "checking the members"):
+                try:
+                    spec.make().check(members)
+                except (ValueError, AsdError) as error:
+                    self._say(("fusion", "options"), str(error))
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -67,6 +67,7 @@ class DetectorUse(Use):
 
 
 class FuserUse(Use):
+    use: Annotated[str, _AnyCase] = Field("mean", description="PLUGIN, or PLUGIN.NAME.")
     scope: Annotated[Scope | None, _AnyCase] = Field(
         None, description="One fit per machine, per type or for all. Default: the fuser's."
     )
@@ -91,7 +92,7 @@ class Manifest(Section):
     detectors: dict[str, DetectorUse] = Field(
         min_length=1, description="The members, under names of your choice."
     )
-    fusion: FuserUse = FuserUse(use="mean")
+    fusion: FuserUse = FuserUse()
     alarm: AlarmSettings = AlarmSettings()
     holdout: bool = Field(
         True, description="false trains on every clip; normal scores are then in-sample."

@@ -99,6 +99,8 @@ class _Builder:
         self._count(1, len(location), event)
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style else _plain(event.value)
+            if value is not None and (location[:1] == ("data",) or _names_features(location)):
+                value = event.value  # the folder 2024.10 is not the folder 2024.1
         elif isinstance(event, yaml.SequenceStartEvent):
             value = self._sequence(location)
         else:
@@ -149,6 +151,10 @@ class _Builder:
 
 def _line(event: Any) -> int:
     return event.start_mark.line + 1
+
+
+def _names_features(location: Location) -> bool:
+    return len(location) == 3 and location[::2] == ("detectors", "features")
 
 
 def _plain(text: str) -> Any:

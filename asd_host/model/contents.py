@@ -4,6 +4,7 @@ from typing import Any
 
 import pydantic
 
+from asd_host.contract import Machine
 from asd_host.manifest.schema import MAX_RATE, MIN_RATE
 from asd_host.verdicts import Norms
 
@@ -52,6 +53,8 @@ class Contents(Entry, frozen=True):
     """By "KIND NAME"."""
     rate: int = pydantic.Field(ge=MIN_RATE, le=MAX_RATE)
     machines: tuple[MachineEntry, ...] = pydantic.Field(min_length=1)
+    unlearned: tuple[Machine, ...]
+    """Known by name only, so that their sound is not taken for another machine's."""
     fits: tuple[FitEntry, ...]
     notes: tuple[str, ...]
     left_out: dict[str, str]

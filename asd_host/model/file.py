@@ -3,12 +3,13 @@
 import weakref
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Self
 
 import h5py
 import numpy as np
 
 from asd_host.contract import Machine, State
-from asd_host.errors import UsageError
+from asd_host.errors import AsdError, UsageError
 from asd_host.manifest import Ensemble, Manifest, wire
 from asd_host.model.contents import FORMAT_ATTRIBUTE, FORMAT_VERSION, MARK_ATTRIBUTE, Contents
 from asd_host.registry import Registry
@@ -27,6 +28,7 @@ class ModelFile:
             raise UsageError(f"no model at {path}. `asd-host fit` makes one.")
         if not h5py.is_hdf5(path):
             raise UsageError(f"{path} is not a model. The model comes first, then the sound.")
+        self.resolved = path.resolve()
         opened = ExitStack()
         self.close = weakref.finalize(self, opened.close)
         # Through a Python file: opened by name, it would clash with the user's own h5py.File.
@@ -41,7 +43,7 @@ class ModelFile:
                     f"{path} has model format {version}, newer than this asd-host's format "
                     f"{FORMAT_VERSION}. Upgrade asd-host."
                 )
-            self.contents = Contents.model_validate(self.state("contents"))
+            self.contents = Contents.model_validate(read_state(subgroup(self._file, "contents")))
             self.manifest = Manifest.model_validate(self.contents.manifest)
             self.members = names = list(self.manifest.detectors)
             for entry in self.contents.machines:
@@ -51,7 +53,16 @@ class ModelFile:
         self.norms = {entry.norms.machine: entry.norms for entry in self.contents.machines}
         self.index = {machine: index for index, machine in enumerate(self.norms)}
 
+    @classmethod
+    def again(cls, path: Path, model_id: str) -> Self:
+        """Open a model that was open before, here or in another process."""
+        if (file := cls(path)).contents.id != model_id:
+            raise AsdError(f"{path} has been replaced by another model. Load it again.")
+        return file
+
     def state(self, *names: object) -> State:
+        if not self.close.alive:  # scores may outlive their model's `with` block
+            return self.again(self.resolved, self.contents.id).state(*names)
         with damage_named(self.path):
             return read_state(subgroup(self._file, *map(str, names)))
 

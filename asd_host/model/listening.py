@@ -31,7 +31,8 @@ class _Scored:
     vitals: Array
     members: Array
     score: float
-    explanation: Explanation | None
+    told: dict[int, Explanation | None]
+    """Over the threshold: the loudest member's explanation, by its column."""
 
 
 class Listener:
@@ -60,10 +61,10 @@ class Listener:
             np.array([getattr(clip, name) for clip in clips])
             for name in ("start", "end", "vitals", "members", "score")
         )
-        explanations = {i: clip.explanation for i, clip in enumerate(clips) if clip.explanation}
-        return self.norms.verdict(
-            Heard(recording, start, end, vitals, members), scores, explanations
+        heard = Heard(
+            recording, start, end, vitals, members, lambda row, column: clips[row].told.get(column)
         )
+        return self.norms.verdict(heard, scores)
 
     def follow(self, spans: Iterable[Span], name: str) -> Iterator[Event]:
         """The events of a stream of any length, each as it begins and again when it is over."""
@@ -76,7 +77,7 @@ class Listener:
                 clip = dict([*worst, *recent]).get(event.peak, recent[-1][1])
                 if event.kind == "fault":
                     worst[:] = [(event.peak, clip)] if event.ongoing else []
-                yield self.norms.name(event, clip.members, clip.explanation)
+                yield self.norms.name(event, clip.members, clip.told.get)
 
         for index, span in enumerate(spans):
             clip = self._score(span, name)
@@ -100,8 +101,8 @@ class Listener:
         )
         unscorable = self.norms.alarm.unscorable(vitals)
         score = np.nan if unscorable else float(self._fuser(members[None], where)[0])
-        explanation = None
+        told = {}
         if score > self.norms.alarm.threshold:
-            loudest = list(self.norms.members).index(self.norms.loudest(members))
-            explanation = self._scorers[loudest].explain(clips[loudest], where, pulse)
-        return _Scored(span.start, span.end, vitals, members, score, explanation)
+            loudest = self.norms.loudest(members)
+            told[loudest] = self._scorers[loudest].explain(clips[loudest], where, pulse)
+        return _Scored(span.start, span.end, vitals, members, score, told)

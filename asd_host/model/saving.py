@@ -36,7 +36,7 @@ def save(
     *,
     keep_bytes: int,
     pictures: Mapping[Machine, Array],
-) -> Contents:
+) -> None:
     """Training features of up to ``keep_bytes`` go in too. ``pictures`` replace the result's."""
     ensemble = result.ensemble
     keeps = kept.can_keep(ensemble, result.training_batches, cache, keep_bytes)
@@ -63,7 +63,6 @@ def save(
                 training = kept.keep(ensemble, learned.held.selection, cache)
                 write_state(group.create_group("training"), training)
         write_state(file.create_group("scores"), _scores(result.verdicts, len(ensemble.members)))
-    return contents
 
 
 def _contents(result: Result, keeps_training: bool) -> Contents:
@@ -94,6 +93,7 @@ def _contents(result: Result, keeps_training: bool) -> Contents:
             )
             for learned in result.machines.values()
         ),
+        unlearned=tuple(result.unlearned),
         fits=tuple(
             FitEntry(
                 member=fit.member.name,

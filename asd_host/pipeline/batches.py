@@ -49,7 +49,8 @@ def make_batches(sources: Iterable[Source], cutting: Cutting) -> Iterator[Batch]
     for source in sources:
         held.append(source)
         seconds += source.seconds
-        if int(source.digest[:8], 16) % _USUAL_RECORDINGS == 0 or seconds >= _MOST_SECONDS:
+        chance = max(1 / _USUAL_RECORDINGS, 2 * source.seconds / _MOST_SECONDS)
+        if int(source.digest[:8], 16) < chance * 16**8 or seconds >= _MOST_SECONDS:
             yield _batch(held, cutting)
             held, seconds = [], 0.0
     if held:

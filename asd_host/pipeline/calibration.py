@@ -46,8 +46,7 @@ def held_out(
     names = ensemble.names
     totals = {m: np.zeros((len(s.training.clips), len(names))) for m, s in selections.items()}
     for fit, outcome in outcomes:
-        edges = np.cumsum([len(training.clips) for training in fit.sets])
-        for machine, part in zip(fit.machines, np.split(outcome.normal, edges), strict=False):
+        for machine, part in outcome.by_machine(fit):
             totals[machine][:, names.index(fit.member.name)] += part
     found = {}
     for machine, total in totals.items():
@@ -81,6 +80,7 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
         machine=training.machine,
         clip_seconds=cutting.clip_seconds,
         alarm=alarm,
+        usual=float(np.nanmedian(fused[~held.odd])),
         members=dict(zip(ensemble.names, zip(means, spreads, strict=True), strict=True)),
         recordings=len({id(clip.recording) for clip in training.clips}),
         clips=len(training.clips),

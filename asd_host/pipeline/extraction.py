@@ -99,8 +99,10 @@ def _spans(batch: Batch, source: Source) -> Iterator[Span]:
     """Never lets a file that has changed since the survey be cached under its old digest."""
     try:
         yield from batch.cutting.read(source.recording.path)
-    except UnreadableRecording:
+    except UnreadableRecording as error:
         _require_unchanged(source)
+        if isinstance(error.__cause__, OSError):  # no property of the sound, so not to be cached
+            raise AsdError(f"{source.recording.path} {error}. Run again.") from error
         raise
     _require_unchanged(source)
 

@@ -1,6 +1,6 @@
 """Fitting each member, and scoring the normal clips that each fit did not see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
@@ -56,6 +56,10 @@ class Outcome:
     """A score for each training clip, NaN where it was not held out."""
     notes: list[str]
     curves: dict[str, list[float]]
+
+    def by_machine(self, fit: Fit) -> Iterator[tuple[Machine, Array]]:
+        edges = np.cumsum([len(training.clips) for training in fit.sets])
+        return zip(fit.machines, np.split(self.normal, edges[:-1]), strict=True)
 
 
 def check_members(ensemble: Ensemble, machines: Sequence[Machine]) -> None:

@@ -1,5 +1,6 @@
 """Fitting the fuser. One that needs labels never scores the clips that it was tuned on."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -62,7 +63,7 @@ def check_labels(ensemble: Ensemble, recordings: Sequence[Recording]) -> None:
     if not ensemble.fuser.cls.needs_labels:
         return
     tuning = [each for each in recordings if each.split == settings.tune_on]
-    usable = {machine for machine in {r.machine for r in tuning} if _enough(machine, tuning)}
+    usable = _tunable(tuning)
     trained = {each.machine for each in recordings if each.split == "train"}
     for name, machines in groups(trained, settings.scope or "all"):
         if not usable.intersection(machines):
@@ -103,12 +104,12 @@ def _labelled(
         tunes = recording.split == ensemble.manifest.fusion.tune_on and recording.label is not None
         if tunes and recording.machine in found and not np.isnan(each.members).all():
             found[recording.machine].append(each)
-    return {m: own for m, own in found.items() if _enough(m, [each.recording for each in own])}
+    return {m: own for m, own in found.items() if _tunable([each.recording for each in own])}
 
 
-def _enough(machine: Machine, recordings: Sequence[Recording]) -> bool:
-    labels = [each.label for each in recordings if each.machine == machine]
-    return min(labels.count(0), labels.count(1)) >= 2
+def _tunable(recordings: Sequence[Recording]) -> set[Machine]:
+    counts = Counter((each.machine, each.label) for each in recordings)
+    return {machine for machine, _ in counts if min(counts[machine, 0], counts[machine, 1]) >= 2}
 
 
 def _too_few_labels(ensemble: Ensemble, group: str) -> UsageError:

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
-
-import numpy as np
 
 from asd_host.clips import Cutting, choose_clip_seconds, choose_rate
 from asd_host.contract import Array, Machine
@@ -29,12 +30,12 @@ from asd_host.pipeline.fitting import (
     read_outcome,
 )
 from asd_host.pipeline.fusion import Fusing, Fusion, check_labels, fit_fusion
-from asd_host.pipeline.scoring import Fitted, fitted_by_machine, read_scores, scoring_tasks
+from asd_host.pipeline.scoring import BatchScores, Fitted, fitted_by_machine, scoring_tasks
 from asd_host.pipeline.survey import Source, survey
 from asd_host.pipeline.training import FEWEST_CLIPS, Selection, select
 from asd_host.recordings import Recording
 from asd_host.store import Cache
-from asd_host.verdicts import OK, Heard, Norms, Verdict
+from asd_host.verdicts import Heard, Norms, Verdict
 from asd_host.wording import listed
 from asd_host.workers import Task, Workers
 
@@ -57,6 +58,8 @@ class Result:
     ensemble: Ensemble
     rate: int = 0
     machines: dict[Machine, Learned] = field(default_factory=dict)
+    unlearned: list[Machine] = field(default_factory=list)
+    """Those with too little usable normal sound."""
     outcomes: list[tuple[Fit, Outcome]] = field(default_factory=list)
     training_batches: list[Batch] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
@@ -91,11 +94,12 @@ class Pipeline:
         self._tables = {batch.key: read_table(batch, cache) for batch in batches}
 
         selections = self._select([batch for batch in batches if batch.split == "train"])
+        result.unlearned = sorted(trained - set(selections))
         fits = plan_fits(ensemble, {m: selection.training for m, selection in selections.items()})
         self._stage("Fitting", fit_tasks(fits, cache))
         result.outcomes = [(fit, read_outcome(fit, cache)) for fit in fits]
 
-        fitted = fitted_by_machine(ensemble, fits)
+        fitted = fitted_by_machine(ensemble, result.outcomes)
         tests = [batch for batch in batches if batch.split != "train" and batch.machine in fitted]
         self._stage("Scoring", scoring_tasks(tests, fitted, cache))
         heard = [each for batch in tests for each in self._heard(batch, fitted[batch.machine])]
@@ -141,7 +145,7 @@ class Pipeline:
     def _cuttings(self, normal: Mapping[Machine, Sequence[Source]]) -> dict[Machine, Cutting]:
         """Chosen from the training recordings alone."""
         audio = self._ensemble.manifest.audio
-        rates = [source.rate for run in normal.values() for source in run]
+        rates = [[source.rate for source in run] for run in normal.values()]
         rate = audio.rate if audio.rate != "auto" else choose_rate(rates)
         return {
             machine: Cutting(
@@ -157,14 +161,16 @@ class Pipeline:
     def _select(self, batches: list[Batch]) -> dict[Machine, Selection]:
         result, selections = self._result, {}
         result.training_batches = batches
-        for machine in sorted({batch.machine for batch in batches}):
-            selection = select(machine, [b for b in batches if b.machine == machine], self._tables)
+        machine_of = attrgetter("machine")
+        for machine, own in groupby(sorted(batches, key=machine_of), machine_of):
+            selection = select(machine, list(own), self._tables)
             result.left_out |= selection.left_out
             result.notes += selection.notes
             if len(selection.training.clips) >= FEWEST_CLIPS:
                 selections[machine] = selection
             else:
-                result.notes.append(f"{machine}: not learned: it has under {FEWEST_CLIPS} clips.")
+                for clip in selection.training.clips:
+                    result.left_out[clip.recording.name] = f"the only clip of {machine}"
         if not selections:
             raise self._nothing_to_learn()
         return selections
@@ -178,7 +184,7 @@ class Pipeline:
         )
 
     def _heard(self, batch: Batch, fitted: Sequence[Fitted]) -> list[Heard]:
-        table, scores = self._tables[batch.key], read_scores(batch, fitted, self._cache)
+        table, scores = self._tables[batch.key], BatchScores(batch, fitted, self._cache)
         heard = []
         for source, problem, rows in zip(
             batch.sources, table.problems, table.rows_by_source(), strict=True
@@ -186,8 +192,8 @@ class Pipeline:
             if problem:
                 self._refused[source.recording.name] = problem
             else:
-                spans = table.start[rows], table.end[rows]
-                heard.append(Heard(source.recording, *spans, table.vitals[rows], scores[rows]))
+                clips = table.start[rows], table.end[rows], table.vitals[rows], scores.members[rows]
+                heard.append(Heard(source.recording, *clips, partial(scores.explain, rows.start)))
         return heard
 
     def _judge(self, tests: Sequence[Recording], heard: Sequence[Heard], fusion: Fusion) -> None:
@@ -205,8 +211,9 @@ class Pipeline:
             result.verdicts.append(verdict)
             if result.in_sample is not None:
                 fuser, score = fusion.in_sample.get(recording.machine), verdict.score
-                if fuser and each and verdict.status == OK:
-                    score = float(np.nanmax(fuser(each.members, recording.name)))
+                if fuser and each:
+                    norms = result.machines[recording.machine].norms
+                    score = norms.verdict(each, fuser(each.members, recording.name)).score
                 result.in_sample.append(score)
 
     def _note_leaks(self, selections: Mapping[Machine, Selection], heard: Sequence[Heard]) -> None:
@@ -219,7 +226,11 @@ class Pipeline:
         leaks = [
             f"{each.recording.name} = {twin}"
             for each in heard
-            if (twin := learned.get(each.vitals[0].tobytes()))
+            if (
+                twin := next(
+                    filter(None, (learned.get(row.tobytes()) for row in each.vitals)), None
+                )
+            )
         ]
         if leaks:
             self._result.notes.append(

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 
-from asd_host.contract import Array, Clip, Detector, Explanation, Extractor, Machine, State
+from asd_host.contract import Clip, Detector, Explanation, Extractor, Machine, State
 from asd_host.guard import checked_explanation, checked_score
 from asd_host.manifest import Ensemble, Member, Spec
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import hertz_of, place, read_data, read_table
-from asd_host.pipeline.fitting import Fit, read_fitted
+from asd_host.pipeline.fitting import Fit, Outcome, read_fitted
 from asd_host.store import Cache, key_of
 from asd_host.workers import Pulse, Task
 
@@ -47,19 +48,28 @@ class Fitted:
 
     member: Member
     keys: tuple[str, ...]
+    high: float
+    """A clip that scores above this is explained, since it may turn out to be an alarm."""
 
     def scores_key(self, batch: Batch) -> str:
-        return key_of(batch.key, batch.machine.type, batch.machine.id, self.keys)
+        return key_of(batch.key, batch.machine.type, batch.machine.id, self.keys, self.high)
 
 
-def fitted_by_machine(ensemble: Ensemble, fits: Sequence[Fit]) -> dict[Machine, list[Fitted]]:
-    keys: dict[Machine, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for fit in fits:
-        for machine in fit.machines:
-            keys[machine][fit.member.name].append(fit.key)
+def fitted_by_machine(
+    ensemble: Ensemble, outcomes: Sequence[tuple[Fit, Outcome]]
+) -> dict[Machine, list[Fitted]]:
+    repeats: dict[Machine, dict[str, list[tuple[str, float]]]] = {}
+    for fit, outcome in outcomes:
+        for machine, normal in outcome.by_machine(fit):
+            high = float(np.nanmean(normal) + np.nanstd(normal) / 2)
+            repeats.setdefault(machine, {}).setdefault(fit.member.name, []).append((fit.key, high))
+
+    def fitted(member: Member, own: list[tuple[str, float]]) -> Fitted:
+        return Fitted(member, tuple(key for key, _ in own), fmean(high for _, high in own))
+
     return {
-        machine: [Fitted(member, tuple(by_name[member.name])) for member in ensemble.members]
-        for machine, by_name in keys.items()
+        machine: [fitted(member, by_name[member.name]) for member in ensemble.members]
+        for machine, by_name in repeats.items()
     }
 
 
@@ -75,9 +85,18 @@ def scoring_tasks(
     return tasks
 
 
-def read_scores(batch: Batch, members: Sequence[Fitted], cache: Cache) -> Array:
-    """``(clips, members)``, in the order of the batch's table."""
-    return np.column_stack([cache.get("scores", f.scores_key(batch))["scores"] for f in members])
+class BatchScores:
+    def __init__(self, batch: Batch, members: Sequence[Fitted], cache: Cache) -> None:
+        self._stored = [cache.get("scores", fitted.scores_key(batch)) for fitted in members]
+        self.members = np.column_stack([stored["scores"] for stored in self._stored])
+        """``(clips, members)``, in the order of the batch's table."""
+
+    def explain(self, first: int, row: int, column: int) -> Explanation | None:
+        """Of the clip that is ``row`` rows after ``first``."""
+        if (told := self._stored[column]["told"].get(str(first + row))) is None:
+            return None
+        low, high, change, quantity, span = told
+        return Explanation(low, high, change, quantity, span and tuple(span))
 
 
 def _score(batch: Batch, members: Sequence[Fitted], cache: Cache, pulse: Pulse) -> None:
@@ -96,11 +115,15 @@ def _score(batch: Batch, members: Sequence[Fitted], cache: Cache, pulse: Pulse) 
             for f in group
         ]
         scores = np.empty((len(group), len(places)))
+        told: list[dict[int, object]] = [{} for _ in group]
         for row, (data, where) in enumerate(
             zip(read_data(batch, features, cache), places, strict=True)
         ):
             clip = Clip(batch.machine, rate, data, hertz)
-            scores[:, row] = [scorer.score(clip, where, pulse) for scorer in scorers]
+            for index, scorer in enumerate(scorers):
+                scores[index, row] = score = scorer.score(clip, where, pulse)
+                if score > group[index].high and (account := scorer.explain(clip, where, pulse)):
+                    told[index][row] = astuple(account)
             pulse.advance((turn + row / len(places)) / len(readers))
-        for fitted, column in zip(group, scores, strict=True):
-            cache.put("scores", fitted.scores_key(batch), {"scores": column})
+        for fitted, column, own in zip(group, scores, told, strict=True):
+            cache.put("scores", fitted.scores_key(batch), {"scores": column, "told": own})

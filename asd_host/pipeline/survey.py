@@ -33,7 +33,7 @@ class Source:
     rate: int = 0
     seconds: float = 0.0
     stamp: tuple[int, ...] = ()
-    """Size, mtime and ctime when the digest was taken."""
+    """Size, mtime, ctime and inode when the digest was taken."""
     problem: str | None = None
     """Why the file cannot be read, in which case nothing else is known."""
 
@@ -46,7 +46,7 @@ def stamp_of(recording: Recording) -> tuple[int, ...]:
         return ()
     if not stat.S_ISREG(status.st_mode):
         return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
 def survey(recordings: Sequence[Recording], cache: Cache, progress: Progress) -> list[Source]:

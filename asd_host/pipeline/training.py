@@ -1,5 +1,6 @@
 """Which of a machine's normal clips are trained on, and which are held out from which fit."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +42,8 @@ class TrainingSet:
     clips: tuple[NormalClip, ...]
     places: Array
     """Folds are cut from the clips in this order. Clips with one place stay together."""
+    leaders: Array
+    """For each clip, the one whose fold it shares."""
 
     @cached_property
     def key(self) -> str:
@@ -48,7 +51,8 @@ class TrainingSet:
             (clip.batch.key, clip.row, clip.recording.domain, dict(clip.recording.attributes))
             for clip in self.clips
         ]
-        return key_of(self.machine.type, self.machine.id, shown, self.places.tolist())
+        order = self.places.tolist(), self.leaders.tolist()
+        return key_of(self.machine.type, self.machine.id, shown, order)
 
     @cached_property
     def seconds(self) -> float:
@@ -56,12 +60,13 @@ class TrainingSet:
 
     def folds(self, holdout: str) -> Array:
         """For each clip, the fit that leaves it out. Each DCASE domain gives its share."""
-        domains = np.array([clip.recording.domain or "" for clip in self.clips])
+        leaders, led = np.unique(self.leaders, return_inverse=True)
+        domains = np.array([self.clips[index].recording.domain or "" for index in leaders])
         folds = np.full(len(domains), NEVER)
         for domain in np.unique(domains):
             count = int((domains == domain).sum())
             if count > 1:
-                own = self.places[domains == domain]
+                own = self.places[leaders][domains == domain]
                 ranks = np.searchsorted(np.sort(own), own)
                 folds[domains == domain] = (
                     _contiguous_folds(count, 10 if len(domains) <= 200 else 5)[ranks]
@@ -70,7 +75,7 @@ class TrainingSet:
                 )
         if (folds == NEVER).all():  # one clip of each domain
             folds[-1] = 0
-        return folds
+        return folds[led]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +103,11 @@ def select(
             if problem:
                 left_out[source.recording.name] = problem
                 continue
+            reached = 0.0
             for row in range(span.start, span.stop):
-                # A last window that overlaps would put the same sound on both sides of a fold.
-                if row == span.start or starts[row] >= ends[row - 1]:
+                # A clip that overlaps would put the same sound on both sides of a fold.
+                if starts[row] >= reached:
+                    reached = ends[row]
                     clips.append(NormalClip(batch, row, source.recording, starts[row], ends[row]))
                     rows.append(table.vitals[row])
     vitals = np.array(rows, np.float32)
@@ -124,7 +131,8 @@ def select(
         keep = sorted(first.values())
     vitals = vitals[keep]
     duties = duty_points(vitals) if keep else np.empty(0, int)
-    training = TrainingSet(machine, tuple(clips[index] for index in keep), places(vitals, duties))
+    used = tuple(clips[index] for index in keep)
+    training = TrainingSet(machine, used, places(vitals, duties), _leaders(used, duties.tolist()))
     return Selection(training, vitals, duties, left_out, notes)
 
 
@@ -137,6 +145,22 @@ def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, lis
     for _, group in groupby(sorted(machines), None if scope == "machine" else name):
         members = list(group)
         yield name(members[0]), members
+
+
+def _leaders(clips: Sequence[NormalClip], duties: Sequence[int]) -> Array:
+    """A recording's windows share its background, so they are held out together.
+
+    Not so where it has much of what was heard of a duty point: the rest would not stand in for it.
+    """
+    takes = [(id(clip.recording), duty) for clip, duty in zip(clips, duties, strict=True)]
+    sizes, heard = Counter(takes), Counter(duties)
+    first: dict[tuple[int, int], int] = {}
+    return np.array(
+        [
+            first.setdefault(take, index) if 3 * sizes[take] <= heard[take[1]] else index
+            for index, take in enumerate(takes)
+        ]
+    )
 
 
 def _contiguous_folds(count: int, folds: int) -> Array:

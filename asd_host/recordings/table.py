@@ -43,6 +43,7 @@ def locate(root: Path) -> Path:
     if not root.is_dir():
         return root
     found = tables_in(root)
+    found = [path for path in found if path.name != "scores.csv"] or found  # a run's own output
     if len(found) > 1:
         raise UsageError(f"{root} holds several tables: {listed(p.name for p in found)}. Name one.")
     return found[0]

@@ -47,7 +47,8 @@ def damage_named(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise DamagedFile(f"{path} is damaged: {error}") from error
+        cause = " ".join(str(error).split("[type=")[0].split())  # pydantic's first finding will do
+        raise DamagedFile(f"{path} is damaged: {cause}") from error
 
 
 @contextmanager

@@ -4,8 +4,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import platformdirs
@@ -18,11 +19,12 @@ from asd_host.recordings import Recording, find_files
 from asd_host.store import key_of
 from asd_host.verdicts import Verdict
 from asd_host.watching.keeping import KEPT_SECONDS, Keeper
-from asd_host.watching.ledger import Ledger
+from asd_host.watching.ledger import Ledger, Stamp
 
 _POLL_SECONDS = 0.5
 _PATIENCE = 15
 """A file that looks unfinished is given this many times ``settle`` to grow."""
+_MENDABLE = ("unknown machine", "cannot be opened")
 
 
 def watch_folder(
@@ -51,12 +53,14 @@ def watch_folder(
     for known in [model.machine(machine)] if machine else list(model.machines)[:1]:
         model.listener(known, channel)  # a missing plugin is named now, not at the first file
     keeper = Keeper(Path(keep_audio), model.rate) if keep_audio else None
-    waiting: dict[Path, tuple[tuple[int, int], float]] = {}
-    count = 0
-    with closing(Ledger(Path(state) if state else _default_state(model, folder))) as ledger:
+    waiting: dict[Path, tuple[Stamp, float]] = {}
+    failed: dict[Path, Stamp] = {}  # for a cause that a restart may mend
+    numbers = count(1)
+    state = state or _default_state(model, folder, machine, channel)
+    with closing(Ledger(Path(state))) as ledger:
         while True:
             began = time.monotonic()
-            waiting = _still_new(folder, ledger, waiting)
+            waiting = _still_new(folder, ledger, waiting, failed)
             scanning = time.monotonic() - began
             for path, (stamp, since) in list(waiting.items()):
                 quiet = time.monotonic() - since
@@ -64,13 +68,17 @@ def watch_folder(
                     continue
                 verdict = _judge(model, path, machine, channel)
                 cut_off = verdict.status.startswith("cut off") and quiet < _PATIENCE * settle
-                if cut_off or _stamp(path) != stamp:
+                if cut_off or _stamp(path) not in (stamp, None):
                     continue
-                count += 1
-                verdict = _with_audio(verdict, keeper, model, channel, count) if keeper else verdict
+                if keeper:
+                    with suppress(UnreadableRecording):  # deleted since it was scored
+                        verdict = _with_audio(verdict, keeper, model, channel, next(numbers))
                 with _stops_deferred():
                     handle(verdict)
-                    ledger.enter(path.relative_to(folder), stamp)
+                    if verdict.status.startswith(_MENDABLE):
+                        failed[path] = stamp
+                    else:
+                        ledger.enter(path.relative_to(folder), stamp)
                 del waiting[path]
             if once and not waiting:
                 return
@@ -93,12 +101,13 @@ def _stops_deferred() -> Iterator[None]:
             signal.raise_signal(number)
 
 
-def _default_state(model: Model, folder: Path) -> Path:
-    key = key_of(str(model.path.resolve()), str(folder.resolve()))
+def _default_state(model: Model, folder: Path, machine: str | None, channel: int | None) -> Path:
+    named = machine and str(model.machine(machine))
+    key = key_of(str(model.path.resolve()), str(folder.resolve()), named, channel)
     return Path(platformdirs.user_state_dir("asd-host"), f"watch-{key}.sqlite")
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: Path) -> Stamp | None:
     try:
         status = path.stat()
     except OSError:
@@ -107,13 +116,20 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 def _still_new(
-    folder: Path, ledger: Ledger, waiting: dict[Path, tuple[tuple[int, int], float]]
-) -> dict[Path, tuple[tuple[int, int], float]]:
+    folder: Path,
+    ledger: Ledger,
+    waiting: dict[Path, tuple[Stamp, float]],
+    failed: dict[Path, Stamp],
+) -> dict[Path, tuple[Stamp, float]]:
     """Each file that is not scored yet, with its stamp and the time since which it has had it."""
     found = {}
-    for path in find_files([folder])[0]:
+    try:
+        paths = find_files([folder])[0]
+    except UsageError:  # a share or a card that has gone may come back
+        return {}
+    for path in paths:
         stamp = _stamp(path)
-        if stamp and not ledger.has(path.relative_to(folder), stamp):
+        if stamp and failed.get(path) != stamp and not ledger.has(path.relative_to(folder), stamp):
             unchanged = path in waiting and waiting[path][0] == stamp
             found[path] = waiting[path] if unchanged else (stamp, time.monotonic())
     return found
@@ -137,7 +153,7 @@ def _judge(model: Model, path: Path, machine: str | None, channel: int | None) -
 
 
 def _with_audio(
-    verdict: Verdict, keeper: Keeper, model: Model, channel: int | None, count: int
+    verdict: Verdict, keeper: Keeper, model: Model, channel: int | None, number: int
 ) -> Verdict:
     events = []
     for event in verdict.events:
@@ -148,6 +164,6 @@ def _with_audio(
             start=event.start,
             end=min(event.end, event.start + KEPT_SECONDS),
         )
-        audio = keeper.write(f"{count}_{verdict.path.stem}", event, samples)
+        audio = keeper.write(f"{number}_{verdict.path.stem}", event, samples)
         events.append(replace(event, audio=audio))
     return replace(verdict, events=tuple(events))

@@ -2,9 +2,15 @@
 
 import secrets
 import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from asd_host.audio import wav_bytes
+from asd_host.clips import Span
 from asd_host.contract import Array
 from asd_host.store import replacing
 from asd_host.verdicts import Event
@@ -16,7 +22,7 @@ KEPT_SECONDS = 60.0
 class Keeper:
     def __init__(self, folder: Path, rate: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._rate = folder, rate
+        self._folder, self.rate = folder, rate
         # In every name, so that no file of another watch or another program is replaced.
         self._watch = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
@@ -25,5 +31,44 @@ class Keeper:
 
     def write(self, source: str, event: Event, samples: Array) -> Path:
         with replacing(self.path(source, event)) as partial:
-            partial.write_bytes(wav_bytes(samples, self._rate))
+            partial.write_bytes(wav_bytes(samples, self.rate))
         return self.path(source, event)
+
+
+class Tape:
+    """The last minute of a stream, from which each event's file is written as the event grows."""
+
+    def __init__(self, keeper: Keeper, clip_seconds: float) -> None:
+        self._keeper = keeper
+        self._recent: deque[Span] = deque(maxlen=int(KEPT_SECONDS / clip_seconds) + 3)
+        self._growing: dict[Path, Event] = {}
+
+    def record(self, spans: Iterable[Span]) -> Iterator[Span]:
+        for span in spans:
+            self._recent.append(span)
+            for path, event in list(self._growing.items()):
+                if span.end >= event.start + KEPT_SECONDS:
+                    self._write(self._growing.pop(path), span.end)
+            yield span
+
+    def keep(self, event: Event) -> Event:
+        path = self._keeper.path("stream", event)
+        if event.ongoing:
+            self._growing[path] = event
+        elif not self._growing.pop(path, None) and path.exists():  # its first minute is there
+            return replace(event, audio=path)
+        self._write(event, event.end)
+        return replace(event, audio=path)
+
+    def close(self) -> None:
+        for event in self._growing.values():
+            self._write(event, self._recent[-1].end)
+
+    def _write(self, event: Event, end: float) -> None:
+        parts, reached = [], 0.0
+        for span in self._recent:
+            if span.end > event.start and span.start < end:
+                overlap = max(0, round((reached - span.start) * self._keeper.rate))
+                parts.append(span.samples[overlap:])
+                reached = span.end
+        self._keeper.write("stream", event, np.concatenate(parts or [self._recent[0].samples]))

@@ -3,8 +3,12 @@
 import os
 import sqlite3
 from pathlib import Path
+from typing import TypeAlias
 
 from asd_host.errors import UsageError
+
+Stamp: TypeAlias = tuple[int, int]
+"""A file's size and mtime."""
 
 _APPLICATION_ID = 0x41534448  # "ASDH", in SQLite's header
 
@@ -31,11 +35,11 @@ class Ledger:
             self.close()
             raise UsageError(f"{path} was not made by asd-host. Choose another state file.")
 
-    def has(self, path: Path, stamp: tuple[int, int]) -> bool:
+    def has(self, path: Path, stamp: Stamp) -> bool:
         query = "SELECT 1 FROM scored WHERE path = ? AND stamp = ?"
         return bool(self._database.execute(query, (os.fsencode(path), str(stamp))).fetchone())
 
-    def enter(self, path: Path, stamp: tuple[int, int]) -> None:
+    def enter(self, path: Path, stamp: Stamp) -> None:
         self._database.execute("REPLACE INTO scored VALUES (?, ?)", (os.fsencode(path), str(stamp)))
 
     def close(self) -> None:

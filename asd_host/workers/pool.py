@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from asd_host.errors import UsageError
 from asd_host.registry import Origin
 from asd_host.workers.processes import start_processes
 from asd_host.workers.stage import Progress, Stage
@@ -25,10 +26,12 @@ _MOST_THREADS = 4
 class Workers:
     """Every task computes on one thread, so that no result depends on the number of workers.
 
-    Plugins always get a process apart from the host's, so that one that crashes can be named.
+    Plugins' tasks get a process apart from the host's, so that one that crashes can be named.
     """
 
     def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
+        if jobs is not None and jobs < 0:
+            raise UsageError(f"jobs is {jobs}. Give 0 or more, or None for all cores.")
         self._jobs = jobs
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self._processes: Any = None

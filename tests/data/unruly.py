@@ -33,6 +33,8 @@ def misbehave(options, when, value):
             return np.zeros(3, np.float32)
         case "object":
             return {"model": object()}
+        case "print":
+            print("chatter")
         case "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         case "kill-once":
