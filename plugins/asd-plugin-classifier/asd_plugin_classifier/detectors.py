@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from asd_host import Array, AsdError, Clip, Detector, Machine, State, Training
+from asd_host import Array, AsdError, Clip, Detector, Machine, Scope, State, Training
 from asd_plugin_classifier.options import ClassifierOptions, LinearOptions, ResNetOptions
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _OWN, _OTHERS = "own", "others"
 class Classifier(Detector):
     """Scores minus the probability of the clip's own class (the report's equation 2)."""
 
-    scope = "all"
+    scope: ClassVar[Scope] = "all"
     holdout = "split"
     options: ClassifierOptions
 
