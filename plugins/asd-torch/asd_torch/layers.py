@@ -43,7 +43,7 @@ def mean_squared_error(outputs: Tensor, targets: Tensor) -> Tensor:
 
     ``targets`` gets no gradient.
     """
-    return _MeanSquaredError.apply(outputs, targets)
+    return _MeanSquaredError.apply(outputs, targets)  # type: ignore[no-untyped-call]
 
 
 class _MeanSquaredError(torch.autograd.Function):
