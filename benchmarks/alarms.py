@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -66,6 +67,14 @@ class Bench:
                     for part in ("train/normal", "test/normal", "test/anomaly")
                 ),
             )
+
+    def simulated(self) -> Iterator[Sounds]:
+        for kind, faults in MACHINES.items():
+            for unit in range(2):
+                take = partial(simulate, kind, unit=unit, seconds=2.5)
+                normal = [take(seed=seed) for seed in range(270)]
+                faulty = [take(seed=300 + n, fault=faults[n % 2]) for n in range(10)]
+                yield Sounds("simulated", normal[:120], normal[120:], faulty)
 
     def fit(self, recordings: Sequence[Array], asked: float = 0.01) -> asd_host.Model:
         shutil.rmtree(self.scratch)
@@ -149,13 +158,14 @@ def synthetic(_: Bench) -> None:
 
 
 def clips(bench: Bench) -> None:
-    """Real recordings, one verdict each."""
+    """Short recordings, one verdict each."""
     table("set", "split", "asked", "normal that alarm", "95% interval", "faults that alarm")
-    for collection, resplits in (("compressor", 10), ("mimii", 4)):
-        machines = list(bench.machines(collection))
+    for collection, resplits in (("compressor", 10), ("mimii", 4), ("simulated", 0)):
+        machines = list(bench.machines(collection) if resplits else bench.simulated())
         dealt = [machine.resplit(seed) for machine in machines for seed in range(resplits)]
         tested = sum(len(machine.normal) for machine in machines)
-        for split, trials in (("as published", machines), (f"{resplits} resplits", dealt)):
+        splits = {"given": machines} | ({f"{resplits} resplits": dealt} if dealt else {})
+        for split, trials in splits.items():
             for asked in (0.05, 0.01):
                 normal, faulty = [], []
                 for sounds in trials:
@@ -168,7 +178,8 @@ def clips(bench: Bench) -> None:
 
 def joined(bench: Bench) -> None:
     """Real clips joined into long recordings, as published, with a change put in."""
-    table("set", "minutes", "false events", "5 s whine", "5 s of fault", "all faults joined")
+    columns = "5 s whine, 0 dB", "5 s whine, +10 dB", "5 s of fault", "all faults joined"
+    table("set", "minutes", "false events", *columns)
     for collection, trials in (("compressor", 20), ("mimii", 2)):
         seconds, false, found = 0.0, 0, []
         for sounds in bench.machines(collection):
@@ -181,8 +192,8 @@ def joined(bench: Bench) -> None:
                     faults = np.concatenate([sounds.faulty[i] for i in order])
                     at = int(random.integers(5 * RATE, 30 * RATE))
                     tone = np.sin(random.uniform(0.3, 2) * np.arange(5 * RATE))
-                    whine = normal[-5 * RATE :] + 2**0.5 * normal.std() * tone
-                    changes = whine, faults[: 5 * RATE], faults
+                    whines = (normal[-5 * RATE :] + g * normal.std() * tone for g in (1.41, 4.47))
+                    changes = *whines, faults[: 5 * RATE], faults
                     found.append([_finds(model, normal[: 40 * RATE], c, at) for c in changes])
         row(collection, f"{seconds / 60:.0f}", false, *map(share, zip(*found, strict=True)))
 
@@ -283,9 +294,9 @@ def save(path: Path, sound: Array, rate: int, codec: str, bit_rate: int) -> Path
 
 
 def formats(bench: Bench) -> None:
-    """Real recordings, a normal and a faulty one of each machine, saved in another way."""
+    """A normal and a faulty recording of each real and four simulated machines, saved anew."""
     moved, named = defaultdict(list), defaultdict(list)
-    for sounds in bench.machines():
+    for sounds in chain(bench.machines(), islice(bench.simulated(), 0, None, 2)):
         with bench.fit(sounds.train) as model:
             for sound in (sounds.normal[0], sounds.faulty[0]):
                 original = model.score_samples(sound, RATE)
@@ -349,7 +360,9 @@ def speed(_: Bench) -> None:
         row(name, f"{np.median(times) / number * 1e6:,.1f}")
 
 
-PARTS = {part.__name__: part for part in (synthetic, clips, joined, hours, states, formats, odd, speed)}
+PARTS = {
+    part.__name__: part for part in (synthetic, clips, joined, hours, states, formats, odd, speed)
+}
 
 
 def main() -> None:

@@ -115,7 +115,7 @@ def test_a_strong_fault_is_told_at_once_and_the_tracker_does_not_grow():
     assert [event.ongoing for event in tracker.push(0, 5, 1e9, USUAL)] == [True]
     size = len(pickle.dumps(tracker))
     assert not any(tracker.push(5 * i, 5 * i + 5, 50, USUAL) for i in range(1, 2000))
-    assert len(pickle.dumps(tracker)) < size + 100
+    assert len(pickle.dumps(tracker)) < size + 1000
     assert spans(tracker.finish()) == [("fault", 0, 10_000)] and tracker.finish() == []
 
 

@@ -114,6 +114,8 @@ def test_gaps_are_measured():
         (in_16_bits(2e-5 * white()) + 0.1, "silent: dead microphone"),
         (machine(9) * (TIME < 1), "silent: 48% of the sound"),
         (through(machine(9), 8000), "low bandwidth: the sound ends at 3.8 kHz"),
+        (through(muffled(machine(9), 2, 800), 8000), "low bandwidth"),
+        (through(in_16_bits(through(machine(9), 8000)), 48000), "low bandwidth"),
         (in_16_bits(4 * through(machine(9), 11025)), "low bandwidth"),
         (signal.resample_poly(signal.resample_poly(machine(9), 1, 2), 2, 1), "low bandwidth"),
     ],

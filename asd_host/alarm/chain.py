@@ -24,6 +24,7 @@ _WHITE_DB = 1.5
 _EXTRA_GAPS = 0.25
 _SAME_BANDWIDTH = 0.92  # a good resampler keeps 95% of the band
 _EMPTY_BAND_DB = 12.0
+_SHEER_DB = 40.0
 _SMOOTH_DB = 10.0
 
 
@@ -82,14 +83,15 @@ class Chain(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         """Whether the sound is gone above the cliff, and all there up to it.
 
         A loud new noise can end in a cliff too, but it leaves the usual sound above it. Muffled
-        sound has faded long before it ends.
+        sound has faded long before it ends, and has no sheer drop.
         """
         first = _band_above(row, row.item(BANDWIDTH))
         stop = max(_band_above(row, self.bandwidth_hz), first + 1)
         loss = self.bands_db - row[MEAN]
         below = loss[: max(_band_above(row, 0.8 * row.item(BANDWIDTH)) - 1, 1)]
-        faded = below[-1] - np.median(below)
-        return bool(np.median(loss[first:stop]) > _EMPTY_BAND_DB > faded)
+        lost, faded = np.median(loss[first:stop]), below[-1] - np.median(below)
+        sheer = stop - first > 2 and lost - max(below[-1], 0) > _SHEER_DB
+        return bool(sheer or lost > _EMPTY_BAND_DB > faded)
 
     def _opened_up(self, row: Array) -> bool:
         """Without the filter the spectrum simply goes on, which a new tone or hiss does not."""

@@ -71,7 +71,7 @@ class Tracker:
         self._state: Run | None = None
         self._state_missed = 0
         self._held: Run | None = None
-        self._before: Array | None = None  # the last clip's vitals, unless it may be a fault
+        self._before: Run | None = None
 
     def push(self, start: float, end: float, score: float, vitals_row: Array) -> list[Event]:
         """Take the next clip. Return the events that it establishes or shows to be over."""
@@ -83,27 +83,20 @@ class Tracker:
         self._pushed += 1
         held, self._held = self._held, None
         before, state = self._before, self._state
-        settled = kind is not None or not clip.suspects
 
         # A clip in which the machine stops, starts or changes duty scores high, and is no fault.
         # Which it is shows only in the next clip.
-        events = []
-        if (
-            held
-            and before is not None
-            and settled
-            and self._normal.profiles.changeover(before, held.row, row)
-        ):
+        if held and before and self._is_changeover(before, held, clip):
             if state and state.announced and not self._state_missed:
                 state.end = held.end
             elif kind:
                 clip.start = held.start
-        elif held:
-            events = self._take(held)
-        elif before is not None and clip.suspects and (not kind or (kind == "level" and not state)):
+            return self._take(clip)
+        events = self._take(held) if held else []
+        doubtful = clip.suspects and (not kind or (kind == "level" and not self._state))
+        if doubtful and self._before and self._is_calm(self._before, clip):
             self._held = clip
-            return []
-        self._before = row if settled else None
+            return events
         return events + self._take(clip)
 
     def finish(self) -> list[Event]:
@@ -111,7 +104,18 @@ class Tracker:
         held, self._held = self._held, None
         return (self._take(held) if held else []) + self._end_state() + self._end_fault()
 
+    def _is_calm(self, clip: Run, beside: Run) -> bool:
+        return clip.kind != "fault" or clip.net <= max(self._threshold, beside.net / 3)
+
+    def _is_changeover(self, before: Run, clip: Run, after: Run) -> bool:
+        mixed = self._normal.profiles.changeover(before.row, clip.row, after.row)
+        return mixed and self._is_calm(after, clip)
+
     def _take(self, clip: Run) -> list[Event]:
+        # A copy, as the clip itself may grow into an event.
+        self._before = Run(
+            clip.kind, clip.start, clip.end, clip.score, clip.peak, clip.row, clip.net
+        )
         if clip.kind == "fault":
             return self._miss_state() + self._weigh(clip)
         # A change of level may be a passing noise: it neither ends a fault at once nor adds to it.

@@ -7,7 +7,7 @@ import numpy as np
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
 
-VITALS_REVISION = 4
+VITALS_REVISION = 5
 """Part of the cache key. Raise it when a row's layout or values change."""
 
 BANDS = 32
@@ -78,8 +78,8 @@ def _cliff(spectrum_db: Array, rate: int) -> int:
     steep &= _BRINKS * (rate / _FRAME) >= _LOWEST_CLIFF_HZ
     if not steep.any():
         return _BINS
-    last = np.flatnonzero(np.diff(steep, prepend=False) & steep)[-1]
-    return int(np.count_nonzero(ever_after > before[last] - 10))
+    # The first, since the rounding noise above it may end in a cliff of its own.
+    return int(np.count_nonzero(ever_after > before[steep.argmax()] - 10))
 
 
 @cache

@@ -20,6 +20,8 @@ from asd_host.spectrogram import spectrogram
 from asd_host.verdicts import Norms
 from asd_host.wording import clock
 
+_ALLOWED = 1.5  # times its excess: the scores of a seldom-heard duty point also scatter more
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -65,12 +67,12 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
     training = held.selection.training
     cutting = training.clips[0].batch.cutting
     doubted = held.odd & ~np.array([clip.batch.confirmed for clip in training.clips])
-    allowances = _allowances(fused, held.selection.duties)
+    excess = _excess(fused, held.selection.duties)
     normal = ~(held.outliers & doubted)
     alarm = Alarm.fit(
-        (fused - allowances)[~held.odd & ~np.isnan(fused)],
+        (fused - excess)[~held.odd & ~np.isnan(fused)],
         held.selection.vitals[normal],
-        allowances=allowances[normal],
+        allowances=_ALLOWED * excess[normal],
         rate=cutting.rate,
         false_alarm_rate=ensemble.manifest.alarm.false_alarm_rate,
         clip_seconds=cutting.clip_seconds,
@@ -89,15 +91,15 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array) -> Norms:
     )
 
 
-def _allowances(fused: Array, duties: Array) -> Array:
+def _excess(fused: Array, duties: Array) -> Array:
     """For each clip, how much higher its duty point scores than the most usual one does."""
-    allowances, scored = np.zeros(len(fused)), ~np.isnan(fused)
+    excess, scored = np.zeros(len(fused)), ~np.isnan(fused)
     usual = fused[scored & (duties == 0)]
     for duty in np.unique(duties[duties > 0]):
         # A lone clip was scored by a model that had heard nothing like it.
         if len(own := fused[scored & (duties == duty)]) > 1 and len(usual):
-            allowances[duties == duty] = max(0, np.quantile(own, 0.75) - np.quantile(usual, 0.75))
-    return allowances
+            excess[duties == duty] = max(0, np.quantile(own, 0.75) - np.quantile(usual, 0.75))
+    return excess
 
 
 def _names(clips: Sequence[NormalClip], marked: Array) -> Iterator[str]:
