@@ -157,6 +157,7 @@ def ablation(bench: Bench) -> Rows:
         for member in manifest["detectors"]
     }
     variants["equal weights"] = {"options": options | {"weights": {}}}
+    variants["no floors"] = {"options": options | {"floors": {}}}
     variants["no limits"] = {"options": options | {"limits": {}}}
     columns = []
     for collection, name in ABLATED:

@@ -50,6 +50,12 @@ def muffled(sound):
     return filtered(sound, 500, 1500, "bandstop") + filler * lost.std() / filler.std()
 
 
+def tonal(speed, seed):
+    """Twelve harmonics of blade passing, at ``speed`` turns a second, over a fixed mains hum."""
+    hertz = np.append(7 * speed * np.arange(1, 13), [100, 300])
+    return noise(seed) + 0.4 * np.sin(2 * np.pi * np.outer(hertz, TIME)).sum(axis=0)
+
+
 def faster(sound, factor):
     return soxr.resample(sound, RATE * factor, RATE)
 
@@ -171,8 +177,29 @@ def test_the_signature_is_there_at_another_speed_and_absent_from_noise(train, no
 
 def test_a_known_tone_may_drift_a_little():
     member = Member("tones", [whine(noise(seed)) for seed in range(8)])
-    same, drifted, new = member.scores(whine(noise(9), hertz) for hertz in (2345, 2357, 2500))
+    known = whine(noise(9))
+    same, drifted, new = member.scores([known, whine(noise(9), 2357), whine(known, 2500)])
     assert max(same, drifted) < new / 2
+
+
+@pytest.mark.parametrize("heard", [[30], [15, 30, 45]])
+def test_one_new_tone_counts_for_more_than_all_tones_moved_by_speed(heard):
+    member = Member("tones", [tonal(speed, seed) for speed in heard for seed in range(4)])
+    moved = member.scores(tonal(speed, 9) for speed in (22, 29.3, 31, 37, 55))
+    assert member.scores(whine(tonal(speed, 9), 2417) for speed in heard).min() > 1.5 * moved.max()
+
+
+def test_a_loud_new_tone_is_not_taken_for_a_change_of_speed():
+    member = Member("tones", [tonal(30, seed) for seed in range(4)])
+    tone = np.sin(2 * np.pi * 2417 * TIME)
+    faint, *louder = member.scores(tonal(30, 9) + gain * tone for gain in (0.2, 1, 5, 25))
+    assert min(louder) > 2 * faint
+
+
+def test_a_leak_outranks_a_slight_change_of_speed_on_a_clean_tonal_machine(fit):
+    scores = fit([tonal(30, seed) for seed in range(12)])
+    leaks = (tonal(30, seed) + 0.8 * filtered(noise(seed + 9), 4000, 5000) for seed in (20, 21))
+    assert scores(leaks).min() > scores(tonal(speed, 22) for speed in (29.8, 30.2)).max()
 
 
 @pytest.mark.parametrize("name", MEMBERS)
@@ -205,4 +232,4 @@ def test_faults_rank_first_at_speeds_that_training_did_not_hear(fit, train, norm
 
 def test_the_default_keeps_its_accuracy_on_a_real_compressor(shared_data, tmp_path):
     run = asd_host.run(DEFAULT_MANIFEST, data=shared_data / "compressor", output=tmp_path, jobs=0)
-    assert run.metrics.to_json()["mean"]["auc"] > 0.88
+    assert run.metrics.to_json()["mean"]["auc"] > 0.92

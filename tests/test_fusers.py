@@ -40,6 +40,7 @@ def test_mean_and_max_by_their_definitions(deviations):
         (fitted(Mean, EVEN), (a + b + c) / 3),
         (fitted(Mean, EVEN, weights={"a": 3, "c": 0}), (3 * a + b) / 4),
         (fitted(Mean, EVEN, limits={"b": 2}), (a + 2 * np.tanh(b / 2) + c) / 3),
+        (fitted(Mean, EVEN, floors={"a": 4 * stats.tstd(EVEN)[0], "b": 1}), (a / 4 + b + c) / 3),
     ]:
         assert fuse(scores) == pytest.approx(expected, abs=1e-9)
 
@@ -83,6 +84,7 @@ def test_one_odd_normal_score_does_not_flatten_the_scale(cls):
     ("options", "message"),
     [
         ({"weights": {"peak": 1}}, 'weights: no member is named "peak".*"peaks"'),
+        ({"floors": {"peak": 1}}, 'floors: no member is named "peak".*"peaks"'),
         ({"limits": {"peak": 1}}, 'limits: no member is named "peak".*"peaks"'),
         ({"weights": {"peaks": 0, "tones": 0}}, "all are 0"),
     ],

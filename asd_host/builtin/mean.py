@@ -17,11 +17,16 @@ CONTRACT = 1
 class Mean(Fuser):
     """Mean of the members, each in standard deviations above its held-out normal scores."""
 
-    revision = 2
+    revision = 3
 
     class Options(asd_host.Options):
         weights: dict[str, NonNegativeFloat] = Field(
             default={}, description="Weight by member name. A member that is not named has 1."
+        )
+        floors: dict[str, PositiveFloat] = Field(
+            default={},
+            description="Least standard deviation of a member's raw score, by member name, so that "
+            "very steady normal sound does not make a trifling change count as a gross one.",
         )
         limits: dict[str, PositiveFloat] = Field(
             default={},
@@ -44,7 +49,10 @@ class Mean(Fuser):
         weights = self._weights(calibration.members)
         weights /= weights.max()
         limits = np.array([self.options.limits.get(name, 0.0) for name in calibration.members])
-        return {**fit_scales(calibration), "weights": weights / weights.sum(), "limits": limits}
+        floors = [self.options.floors.get(name, 0.0) for name in calibration.members]
+        scales = fit_scales(calibration)
+        spread = np.maximum(scales["spread"], floors)
+        return {**scales, "spread": spread, "weights": weights / weights.sum(), "limits": limits}
 
     def fuse(self, scores: Array) -> float:
         deviations, limits = scaled(scores, self.state).tolist(), self.state["limits"].tolist()
