@@ -3,5 +3,5 @@
 data: {root: ../dev_data, layout: dcase}
 audio: {rate: 16000}
 detectors:
-  discriminative: {use: discriminative}
+  discriminative: {use: discriminative, repeats: 3}
 fusion: {use: mean}

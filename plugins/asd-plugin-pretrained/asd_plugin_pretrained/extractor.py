@@ -40,8 +40,11 @@ class Pretrained(Extractor):
         @classmethod
         def _anchored(cls, model: str) -> str:
             """A saved model has to find its folder from any working directory."""
-            path = Path(model).expanduser()
-            is_folder = model.startswith((".", "~")) or path.is_dir()
+            try:
+                path = Path(model).expanduser()
+                is_folder = model.startswith((".", "~")) or path.is_dir()
+            except (OSError, RuntimeError) as error:
+                raise ValueError(f"not a usable path: {error}") from None
             return str(path.absolute()) if is_folder else model
 
     options: Options

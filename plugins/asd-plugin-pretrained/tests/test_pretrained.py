@@ -240,3 +240,9 @@ def test_an_unusable_model_is_refused_with_its_cause(copy, spoil, message):
     spoil(copy)
     with pytest.raises(UsageError, match=message):
         extractor(copy, layer=4).extract(noise(RATE), RATE)
+
+
+@pytest.mark.parametrize("options", [{"model": "~no-such-user/x"}, {"revision": "../main"}])
+def test_an_impossible_place_is_refused_with_the_options(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        Pretrained.Options(**options)

@@ -1,0 +1,29 @@
+# The default's members and the learned embedding, the one other member that helps. No labels.
+# asd-host run manifests/best.yaml --data DIR --output OUT
+data: {root: ../dev_data, layout: dcase}
+features:
+  detail: {use: spectrum.detail}
+  peaks: {use: spectrum.peaks}
+  impacts: {use: spectrum.impacts}
+  broadband: {use: spectrum}
+detectors:
+  signature: {use: signature, features: detail}
+  peaks:
+    use: neighbour
+    features: peaks
+    options: {band: 1, capacity: 64, rare_duties: true, quantity: peak level}
+  impacts:
+    use: neighbour
+    features: impacts
+    options: {whiten: true, rare_duties: true, quantity: impacts}
+  broadband:
+    use: neighbour
+    features: broadband
+    options: {whiten: true, rare_duties: true, quantity: broadband level}
+  tones: {use: tones, features: detail}
+  discriminative: {use: discriminative, repeats: 3}
+fusion:
+  use: mean
+  options:
+    weights: {signature: 7, peaks: 4, impacts: 2, broadband: 3, tones: 1, discriminative: 4}
+    limits: {signature: 8, peaks: 16, impacts: 24, discriminative: 8}
