@@ -26,4 +26,5 @@ fusion:
   use: mean
   options:
     weights: {signature: 7, peaks: 4, impacts: 2, broadband: 3, tones: 1, discriminative: 4}
+    floors: {signature: 0.1, peaks: 0.1}
     limits: {signature: 8, peaks: 16, impacts: 24, discriminative: 8}
