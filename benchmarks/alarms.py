@@ -160,12 +160,13 @@ def synthetic(_: Bench) -> None:
 def clips(bench: Bench) -> None:
     """Short recordings, one verdict each."""
     table("set", "split", "asked", "normal that alarm", "95% interval", "faults that alarm")
-    for collection, resplits in (("compressor", 10), ("mimii", 4), ("simulated", 0)):
-        machines = list(bench.machines(collection) if resplits else bench.simulated())
+    for collection, resplits in (("compressor", 10), ("mimii", 4), ("simulated", 2)):
+        machines = list(
+            bench.simulated() if collection == "simulated" else bench.machines(collection)
+        )
         dealt = [machine.resplit(seed) for machine in machines for seed in range(resplits)]
         tested = sum(len(machine.normal) for machine in machines)
-        splits = {"given": machines} | ({f"{resplits} resplits": dealt} if dealt else {})
-        for split, trials in splits.items():
+        for split, trials in (("given", machines), (f"{resplits} resplits", dealt)):
             for asked in (0.05, 0.01):
                 normal, faulty = [], []
                 for sounds in trials:
