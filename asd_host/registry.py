@@ -12,11 +12,11 @@ from types import ModuleType
 from typing import Literal, TypeAlias
 
 import pluggy
-import xxhash
 
 from asd_host import contract
 from asd_host.contract import Component, Detector, Extractor, Fuser
 from asd_host.errors import PluginError, UsageError, suggest
+from asd_host.sources import plugin_code
 
 GROUP = "asd_host"
 Kind: TypeAlias = Literal["extractor", "detector", "fuser"]
@@ -136,7 +136,8 @@ def load_plugin(origin: Origin) -> Plugin:
                 f"it is written for plugin contract {wanted}, and this asd-host has contract "
                 f"{contract.CONTRACT}. Upgrade the older of the two."
             )
-        return Plugin(origin, _call_hooks(module), _code_digest(module))
+        code = plugin_code(Path(inspect.getfile(module)), bool(module.__package__))
+        return Plugin(origin, _call_hooks(module), code)
     except (Exception, SystemExit) as error:
         cause = error if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
         raise PluginError(
@@ -177,9 +178,3 @@ def _call_hooks(module: ModuleType) -> tuple[type[Component], ...]:
     if not components:
         raise PluginError("it offers no component. Mark its hooks with @asd_host.hookimpl.")
     return tuple(components)
-
-
-def _code_digest(module: ModuleType) -> str:
-    file = Path(inspect.getfile(module))
-    files = sorted(file.parent.rglob("*.py")) if module.__package__ else [file]
-    return xxhash.xxh3_128_hexdigest(b"".join(path.read_bytes() for path in files))

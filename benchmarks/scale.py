@@ -1,6 +1,7 @@
 """Time and peak memory at the size of DCASE 2020 and at a tenth of it, on simulated sound."""
 
 import argparse
+import math
 import os
 import subprocess
 import sys
@@ -16,10 +17,10 @@ from speed_sounds import write_clips, write_hours
 import asd_host
 from asd_host.manifest import DEFAULT_MANIFEST
 
-ENSEMBLE = Path(__file__).resolve().parents[1] / "manifests" / "ensemble.yaml"
+MANIFESTS = Path(__file__).resolve().parents[1] / "manifests"
 
 
-def measure(job, scratch, *words):
+def measure(job, scratch, *words, cpu_seconds=math.inf):
     """Run a command, and sample the resident memory of it and its workers ten times a second."""
     os.sync()
     began, together, largest = time.perf_counter(), 0, 0
@@ -31,13 +32,16 @@ def measure(job, scratch, *words):
     )
     while host.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            sizes = [each.memory_info().rss for each in (host, *host.children(recursive=True))]
+            family = [host, *host.children(recursive=True)]
+            sizes = [each.memory_info().rss for each in family]
             together, largest = max(together, sum(sizes)), max(largest, *sizes)
+            if sum(each.cpu_times().user for each in family) > cpu_seconds:
+                host.kill()
         time.sleep(0.1)
-    if host.returncode:
+    if host.returncode > 0:
         sys.exit(f"{job} ended with status {host.returncode}")
-    seconds = time.perf_counter() - began
-    print(f"| {job} | {seconds:.1f} s | {together / 1e6:,.0f} MB | {largest / 1e6:,.0f} MB |")
+    took = "stopped" if host.returncode else f"{time.perf_counter() - began:.1f} s"
+    print(f"| {job} | {took} | {together / 1e6:,.0f} MB | {largest / 1e6:,.0f} MB |", flush=True)
 
 
 def default(sounds, scratch):
@@ -57,18 +61,17 @@ def long(sounds, scratch):
 
 
 def members(sounds, scratch):
-    """One epoch of each member, on two types. `projection` needs the time of one more."""
+    """Each is stopped after a minute of processor time, when it has all its data in hand."""
     data = write_clips(sounds, machines=4, train=874, test=4)
-    paper = yaml.safe_load(ENSEMBLE.read_text())
-    for name, member in paper["detectors"].items():
-        learns = member.pop("repeats", None)
-        member["options"] = member.get("options", {}) | ({"epochs": 1} if learns else {})
-        if "binary" in name:  # the same network on the same clips as its twin
-            continue
-        manifest = paper | {"detectors": {name: member | {"scope": "all"}}, "fusion": None}
-        (path := scratch / f"{name}.yaml").write_text(yaml.safe_dump(manifest))
-        job = f"`{name}` on 3,496 clips" + ", one epoch" * bool(learns)
-        measure(job, scratch, "run", path, "--data", data)
+    ensemble, semivae = (
+        yaml.safe_load((MANIFESTS / f"{name}.yaml").read_text()) for name in ("ensemble", "semivae")
+    )
+    for name, member in (ensemble["detectors"] | semivae["detectors"]).items():
+        if "binary" not in name:  # those are the same networks on the same clips
+            alone = {"detectors": {name: member | {"repeats": 1, "scope": "all"}}, "fusion": None}
+            (path := scratch / f"{name}.yaml").write_text(yaml.safe_dump(ensemble | alone))
+            job = f"`{name}`, one model of 3,496 clips"
+            measure(job, scratch, "run", path, "--data", data, cpu_seconds=60)
 
 
 def main():

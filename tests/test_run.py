@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import asd_host
 from asd_host.manifest import DEFAULT_MANIFEST
+from asd_host.sources import plugin_code
 
 NOTHING = {"extracting": 0, "fitting": 0, "scoring": 0}
 LOTTERY = {"features": {"loud": {"use": "unruly"}}}
@@ -252,3 +253,21 @@ def test_a_file_is_not_taken_for_another_of_equal_size_and_times(run_small, own_
     name, donor = "pump/test/normal_id_00_00000000.wav", "pump/test/anomaly_id_00_00000000.wav"
     (own_data / donor).replace(own_data / name)
     assert scores(run_small(own_data))[name] == before[donor]
+
+
+def test_editing_a_plugin_or_the_package_under_it_changes_its_key(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "asd_base").mkdir()
+    plugin, base = tmp_path / "mine.py", tmp_path / "asd_base" / "__init__.py"
+    keys = set()
+    for own, under in ("a", "a"), ("b", "a"), ("b", "b"):
+        plugin.write_text(f"def fit():\n    from asd_base import {own}\n")
+        base.write_text(under)
+        keys.add(plugin_code(plugin, in_package=False))
+    assert len(keys) == 3
+
+
+def test_another_host_redoes_the_work(run_small, monkeypatch):
+    first = run_small()
+    monkeypatch.setattr("asd_host.pipeline.batches.host_code", lambda: "upgraded")
+    assert run_small().work == first.work

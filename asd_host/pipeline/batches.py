@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from functools import cached_property
 
-from asd_host.alarm import VITALS_REVISION
 from asd_host.clips import Cutting
 from asd_host.contract import Extractor, Machine
 from asd_host.manifest import Spec
 from asd_host.pipeline.survey import Source
+from asd_host.sources import host_code
 from asd_host.store import key_of
 
 _USUAL_RECORDINGS = 128
@@ -28,7 +28,7 @@ class Batch:
     def key(self) -> str:
         """Of the sound alone: neither names nor labels are part of it."""
         digests = [source.digest for source in self.sources]
-        return key_of(digests, astuple(self.cutting), VITALS_REVISION)
+        return key_of(digests, astuple(self.cutting), host_code())
 
     @cached_property
     def seconds(self) -> float:

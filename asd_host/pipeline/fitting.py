@@ -92,7 +92,7 @@ def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[F
 
 
 def derive_seed(*numbers: int) -> int:
-    return int(key_of("seed", numbers)[:8], 16)
+    return int(key_of(1, "seed", numbers)[:8], 16)  # any other recipe changes all seeded figures
 
 
 def fit_tasks(fits: Sequence[Fit], cache: Cache) -> list[Task[None]]:

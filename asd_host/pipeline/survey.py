@@ -15,6 +15,7 @@ import xxhash
 from asd_host.audio import read_header
 from asd_host.errors import DamagedFile, UnreadableRecording
 from asd_host.recordings import Recording
+from asd_host.sources import host_code
 from asd_host.store import Cache, key_of
 from asd_host.workers import Progress
 
@@ -83,7 +84,7 @@ def survey(recordings: Sequence[Recording], cache: Cache, progress: Progress) ->
 
 
 def _memory_key(folder: str) -> str:
-    return key_of(os.path.realpath(folder))
+    return key_of(os.path.realpath(folder), host_code())
 
 
 def _recall(cache: Cache, folder: str) -> dict[str, list[Any]]:

@@ -17,13 +17,10 @@ from asd_host.store.hdf5 import create, is_whole, read_state, reading, write_sta
 Shelf: TypeAlias = Literal["digests", "clips", "features", "fits", "scores"]
 SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 
-# Raise when the host's own part in any cached result changes: decoding, cutting, folds, layout.
-_REVISION = 1
-
 
 def key_of(*parts: object) -> str:
     """32 hexadecimal digits that stand for JSON-like ``parts``."""
-    return xxhash.xxh3_128_hexdigest(json.dumps([_REVISION, *parts], sort_keys=True).encode())
+    return xxhash.xxh3_128_hexdigest(json.dumps(parts, sort_keys=True).encode())
 
 
 @dataclass(frozen=True)

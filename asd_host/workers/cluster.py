@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from asd_host.errors import AsdError, UsageError
 from asd_host.registry import Origin, load_plugin
+from asd_host.sources import host_code
 from asd_host.workers.processes import ONE_THREAD
 
 _CONNECT_SECONDS = 10
@@ -45,7 +46,7 @@ class Cluster(Executor):
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
             raise UsageError(f"the Dask scheduler at {address} has no workers.") from None
-        version = metadata.version("asd-host")
+        version = _version()
         answers = self._client.run(_faults, version, plugins, paths, on_error="return")
         faults = [
             f"worker {worker}: {fault}"
@@ -74,9 +75,13 @@ def _alone(function: Callable[..., Any], *args: Any) -> Any:
         return function(*args)
 
 
+def _version() -> str:
+    return f"{metadata.version('asd-host')} (code {host_code()[:8]})"
+
+
 def _faults(version: str, plugins: dict[Origin, str], paths: Sequence[Path]) -> list[str]:
     faults = [f"cannot see {path}" for path in paths if not path.exists()]
-    if (own := metadata.version("asd-host")) != version:
+    if (own := _version()) != version:
         faults.append(f"has asd-host {own}, not {version}")
     for origin, code in plugins.items():
         try:
