@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 
-.PHONY: demo test lint dist installs scale bench accuracy
+.PHONY: demo test lint dist installs alarms scale bench accuracy
 
 demo: .venv/.host
 	$(BIN)/asd-host demo
@@ -25,6 +25,9 @@ dist: .venv/.all
 installs: dist
 	$(PIP) uv
 	$(BIN)/python scripts/try_installs.py $(ARGS)
+
+alarms: .venv/.all
+	$(BIN)/python benchmarks/alarms.py $(ARGS)
 
 scale: .venv/.all
 	$(BIN)/python benchmarks/scale.py $(ARGS)

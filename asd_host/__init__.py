@@ -22,21 +22,23 @@ from asd_host.contract import (
 from asd_host.errors import AsdError, PluginError, UnreadableRecording, UsageError
 
 if TYPE_CHECKING:
+    from asd_host.alarm import Event
     from asd_host.api.fits import fit
     from asd_host.api.model import Model, load_model
     from asd_host.api.runs import Run, run, validate
     from asd_host.api.scores import Scores
-    from asd_host.verdicts import Event, Verdict
+    from asd_host.verdicts import Verdict
     from asd_host.watching.folder import watch_folder
     from asd_host.watching.stream import watch_stream
 
 # Imported on first use, so that a plugin that imports the contract does not pay for the host.
 _LAZY = {
+    "alarm": ["Event"],
     "api.fits": ["fit"],
     "api.model": ["Model", "load_model"],
     "api.runs": ["Run", "run", "validate"],
     "api.scores": ["Scores"],
-    "verdicts": ["Event", "Verdict"],
+    "verdicts": ["Verdict"],
     "watching.folder": ["watch_folder"],
     "watching.stream": ["watch_stream"],
 }

@@ -9,25 +9,13 @@ from pathlib import Path
 import numpy as np
 import pydantic
 
-from asd_host.alarm import Alarm, describe
-from asd_host.alarm import Event as BareEvent
+from asd_host.alarm import Alarm, Event
 from asd_host.clips import as_if_whole, is_short
 from asd_host.contract import Array, Explanation, Machine
 from asd_host.manifest.schema import MAX_CLIP_SECONDS, MIN_CLIP_SECONDS
 from asd_host.recordings import Recording
 
 OK = "ok"
-
-
-@dataclass(frozen=True)
-class Event(BareEvent):
-    member: str | None = None
-    """The member that heard a fault best."""
-    audio: Path | None = None
-    """Where `watch` kept its sound."""
-
-    def __str__(self) -> str:
-        return describe(self, self.member)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,12 +110,11 @@ class Norms(pydantic.BaseModel, frozen=True, extra="forbid", allow_inf_nan=False
         return excess.index(max(excess))
 
     def name(
-        self, event: BareEvent, scores: Array, explain: Callable[[int], Explanation | None]
+        self, event: Event, scores: Array, explain: Callable[[int], Explanation | None]
     ) -> Event:
         """Add to a fault the member that heard it, and that member's account if it gives one."""
-        named = Event(**vars(event))
         if event.kind != "fault":
-            return named
+            return event
         column = self.loudest(scores)
         member, change = list(self.members)[column], explain(column) or event.change
-        return replace(named, member=member, change=change)
+        return replace(event, member=member, change=change)

@@ -276,7 +276,7 @@ def _tuning_clips():
 
 
 def search_ours(places):
-    import asd_plugin_exponential.search  # noqa: F401
+    import asd_plugin_exponential.search
 
     scores, labels = _tuning_clips()
     machine = asd_host.Labelled(asd_host.Machine("fan", "00"), scores, labels)

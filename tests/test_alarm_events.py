@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from asd_host import Explanation
-from asd_host.alarm import Alarm, Event, describe, measure_vitals
+from asd_host.alarm import Alarm, Event, measure_vitals
 
 RATE = 16000
 TIME = np.arange(RATE) / RATE
@@ -131,10 +131,10 @@ def test_a_strong_fault_is_told_at_once_and_the_tracker_does_not_grow():
     ],
 )
 def test_states_are_named_whatever_the_score(score, sound, line):
-    assert [describe(event, "peaks") for event in judge([score], [row(sound)])] == [line]
-    assert [describe(event, "peaks") for event in judge([score] * 2, [row(sound)] * 2)] == [line]
+    assert [str(event) for event in judge([score], [row(sound)])] == [line]
+    assert [str(event) for event in judge([score] * 2, [row(sound)] * 2)] == [line]
     events = judge([0] * 5 + [score] * 5 + [0] * 5, [USUAL] * 5 + [row(sound)] * 5 + [USUAL] * 5)
-    assert [(describe(e, None), e.start, e.end) for e in events] == [(line, 25, 50)]
+    assert [(str(e), e.start, e.end) for e in events] == [(line, 25, 50)]
 
 
 def test_a_loud_fault_is_no_change_of_level_and_names_its_band():
@@ -152,7 +152,7 @@ def test_each_duty_point_has_its_own_level():
     alarm = fit([*map(running, range(10)), *map(idling, range(10))])
     assert judge([0] * 8, [USUAL] * 4 + [row(idling())] * 4, alarm) == []
     (event,) = judge([0], [row(2 * idling())], alarm)
-    assert describe(event, None) == "level alone changed: up 6 dB"
+    assert str(event) == "level alone changed: up 6 dB"
     assert spans(judge([0], [row(ROOM / 3)], alarm)) == [("stopped", 0, 5)]
 
 
@@ -227,5 +227,5 @@ def test_every_event_is_told_twice_and_no_gross_clip_is_lost(clips):
     ],
 )
 def test_a_fault_is_told_in_one_line(change, member, line):
-    told = describe(Event(0, 5, "fault", 9, 0, change), member)
+    told = str(Event(0, 5, "fault", 9, 0, change, member=member))
     assert told == line + (" (member: peaks)" if member else "")

@@ -129,6 +129,11 @@ def test_samples_of_another_kind_are_refused(pump_model, samples):
         asd_host.load_model(pump_model).score_samples(samples, 16000)
 
 
+def test_a_rate_in_kilohertz_is_refused(pump_model):
+    with pytest.raises(asd_host.UsageError, match="rate is 16"):
+        asd_host.load_model(pump_model).score_samples(pump(), 16)
+
+
 @pytest.mark.parametrize("seconds", [1, 1.4])
 def test_a_recording_does_not_alarm_for_being_short(pump_model, seconds):
     model = asd_host.load_model(pump_model)

@@ -1,6 +1,7 @@
 """An event, and the line that tells a user about it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from asd_host.contract import Explanation
@@ -23,24 +24,27 @@ class Event:
     change: Explanation | None = None
     ongoing: bool = False
     """True when it is announced. It is given once more, with False, when it is over."""
+    member: str | None = None
+    """The member that heard a fault best."""
+    audio: Path | None = None
+    """Where `watch` kept its sound."""
 
-
-def describe(event: Event, member: str | None = None) -> str:
-    """Say in one line what changed. ``member`` is the one that heard a fault best."""
-    change = event.change
-    if event.kind == "silent":
-        return "no sound: check the microphone, its cable and the recorder"
-    if event.kind == "bandwidth":
-        return "not the bandwidth of the normal sound: check the recorder's rate and codec"
-    if event.kind == "stopped":
-        size = f": {-change.change_db:.0f} dB quieter than normal" if change else ""
-        return f"the machine has stopped{size}"
-    if event.kind == "level":
-        return "level alone changed" + (f": {_movement(change)}" if change else "")
-    line = "the sound differs from normal"
-    if change:
-        line = f"{change.quantity} {_movement(change)} at {_band(change)}"
-    return f"{line} (member: {member})" if member else line
+    def __str__(self) -> str:
+        """One line that says what changed."""
+        change = self.change
+        if self.kind == "silent":
+            return "no sound: check the microphone, its cable and the recorder"
+        if self.kind == "bandwidth":
+            return "not the bandwidth of the normal sound: check the recorder's rate and codec"
+        if self.kind == "stopped":
+            size = f": {-change.change_db:.0f} dB quieter than normal" if change else ""
+            return f"the machine has stopped{size}"
+        if self.kind == "level":
+            return "level alone changed" + (f": {_movement(change)}" if change else "")
+        line = "the sound differs from normal"
+        if change:
+            line = f"{change.quantity} {_movement(change)} at {_band(change)}"
+        return f"{line} (member: {self.member})" if self.member else line
 
 
 def hertz(frequency: float) -> str:

@@ -7,12 +7,9 @@ import numpy as np
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
 
-VITALS_REVISION = 5
-"""Part of the cache key. Raise it when a row's layout or values change."""
-
 BANDS = 32
 
-# The columns of a row. Levels are in dB relative to a power of 1 (full scale), without DC.
+# The columns of a row, which models store. Levels are in dB of full scale, without DC.
 LEVEL = 0
 GAPS = 1  # share of the clip, 0 to 1, in which the samples stand still
 BANDWIDTH = 2  # Hz: where a filter cuts the spectrum off, or else half the rate

@@ -11,6 +11,7 @@ import numpy as np
 
 from asd_host.api.scores import Scores
 from asd_host.audio import read_header
+from asd_host.audio.decoder import MAX_RATE, MIN_RATE
 from asd_host.clips import Span
 from asd_host.contract import Array, Machine
 from asd_host.errors import UsageError
@@ -98,6 +99,8 @@ class Model:
                 "samples must be one channel of finite floats, full scale 1, not "
                 f"{samples.dtype} of shape {samples.shape}."
             )
+        if not MIN_RATE <= rate <= MAX_RATE:
+            raise UsageError(f"rate is {rate}. Give {MIN_RATE:,} to {MAX_RATE:,} samples a second.")
         listener = self.listener(self.machine(machine))
         samples = np.ascontiguousarray(samples, np.float32)
         blocks = [samples if rate == self.rate else soxr.resample(samples, rate, self.rate)]

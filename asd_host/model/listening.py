@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asd_host.alarm import Event as BareEvent
-from asd_host.alarm import measure_vitals
+from asd_host.alarm import Event, measure_vitals
 from asd_host.clips import Cutting, Span
 from asd_host.contract import Array, Clip, Explanation, Machine
 from asd_host.errors import UnreadableRecording
@@ -18,7 +17,7 @@ from asd_host.pipeline.features import NO_FEATURES
 from asd_host.pipeline.fusion import Fusing
 from asd_host.pipeline.scoring import Scorer
 from asd_host.recordings import Recording
-from asd_host.verdicts import Event, Heard, Verdict
+from asd_host.verdicts import Heard, Verdict
 from asd_host.workers import Pulse
 
 _RECENT_CLIPS = 1000
@@ -72,7 +71,7 @@ class Listener:
         recent: deque[tuple[int, _Scored]] = deque(maxlen=_RECENT_CLIPS)
         worst: list[tuple[int, _Scored]] = []  # of an ongoing fault, however long ago it was
 
-        def named(events: Iterable[BareEvent]) -> Iterator[Event]:
+        def named(events: Iterable[Event]) -> Iterator[Event]:
             for event in events:
                 clip = dict([*worst, *recent]).get(event.peak, recent[-1][1])
                 if event.kind == "fault":

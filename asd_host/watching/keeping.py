@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from asd_host.alarm import Event
 from asd_host.audio import wav_bytes
 from asd_host.clips import Span
 from asd_host.contract import Array
 from asd_host.store import replacing
-from asd_host.verdicts import Event
 
 KEPT_SECONDS = 60.0
 """Of a longer event, the beginning is kept."""

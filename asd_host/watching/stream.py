@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
+from asd_host.alarm import Event
 from asd_host.api.model import Model
 from asd_host.audio import read_pcm
-from asd_host.verdicts import Event
 from asd_host.watching.keeping import Keeper, Tape
 
 
