@@ -18,7 +18,9 @@ def power_spectrogram(samples: Array, *, size: int, hop: int) -> Array:
     """
     if len(samples) < size:
         raise ValueError(f"{len(samples)} samples are fewer than one frame of {size}")
-    frames = sliding_window_view(np.asarray(samples, np.float32), size)[::hop]
+    shape = (len(samples) - size) // hop + 1, size
+    # As sliding_window_view, whose checks cost as much as the transforms of twenty frames.
+    frames = np.ndarray(shape, "f4", np.ascontiguousarray(samples, "f4"), strides=(4 * hop, 4))
     power = np.empty((len(frames), size // 2 + 1), np.float32)
     step = max(1, _BLOCK_SAMPLES // size)
     for first in range(0, len(frames), step):

@@ -12,7 +12,7 @@ import xxhash
 _HOST_PARTS = (
     *("audio/*.py", "clips.py", "alarm/vitals.py", "frames.py", "pooling.py", "neighbours.py"),
     *("store/hdf5.py", "pipeline/extraction.py", "pipeline/features.py", "pipeline/feeding.py"),
-    *("pipeline/training.py", "pipeline/fitting.py", "pipeline/scoring.py"),
+    *("pipeline/training.py", "pipeline/fitting.py", "pipeline/scoring.py", "alarm/grouping.py"),
 )
 _FAMILY_IMPORT = re.compile(rb"^\s*(?:from|import) (asd_\w+)", re.MULTILINE)
 

@@ -107,7 +107,6 @@ def plain_semivae(clips: Clips, epochs: int) -> list[float]:
     """Train on one machine's clips for all the epochs (``stop_early: false``). Return the SDML."""
     import torch
     from asd_plugin_semivae.network import Vae
-    from sklearn.mixture import GaussianMixture
 
     batches = [torch.from_numpy(stack(clip)) for clip in clips]
     model = Vae(640, (128, 128, 64, 64), 30)
@@ -124,7 +123,9 @@ def plain_semivae(clips: Clips, epochs: int) -> list[float]:
             loss.backward()
             optimizer.step()
         with torch.no_grad():
-            latents = [model(inputs)[0].double().numpy() for inputs in batches]
-        gaussian = GaussianMixture().fit(np.concatenate(latents))
-        sdml.append(float(np.mean([gaussian.score_samples(clip).std() for clip in latents])))
+            latents = [model(inputs)[0].double() for inputs in batches]
+        every = torch.cat(latents)
+        covariance = every.T.cov() + 1e-6 * torch.eye(30)
+        gaussian = torch.distributions.MultivariateNormal(every.mean(dim=0), covariance)
+        sdml.append(float(np.mean([gaussian.log_prob(clip).std() for clip in latents])))
     return sdml

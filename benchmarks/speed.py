@@ -1,4 +1,4 @@
-"""Time asd-host beside its peers, and print the table of docs/speed.md. Run it on an idle machine."""
+"""Time asd-host beside its peers, for docs/speed.md. Run it on an idle machine."""
 
 import argparse
 import compileall

@@ -229,7 +229,6 @@ def semivae_ours(places):
 
 
 def semivae_peer(places):
-    import sklearn.mixture  # noqa: F401
     import torch  # noqa: F401
 
     machines = {}

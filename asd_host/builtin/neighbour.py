@@ -1,5 +1,7 @@
 """The ``neighbour`` detector."""
 
+from functools import cache, partial
+
 import numpy as np
 from pydantic import Field
 
@@ -63,6 +65,7 @@ class Neighbour(Detector):
     def load(self, state: State) -> None:
         self.state = state
         self._bank = Bank.from_state(state)
+        self._variation = cache(partial(variation, state["references"]))
 
     def score(self, clip: Clip) -> float:
         vector = pool(clip.data, self.options.pooling)
@@ -73,7 +76,7 @@ class Neighbour(Detector):
             return None
         vector = pool(clip.data, self.options.pooling)
         change = vector - self._bank.nearest(vector)
-        evidence = change / variation(self._bank.state["references"])
+        evidence = change / self._variation()
         # A change that neighbouring bands share is less likely to be chance.
         evidence = np.convolve(evidence, [0.25, 0.5, 0.25])[1:-1]
         return locate(evidence, change, clip.hertz, self.options.quantity)

@@ -23,7 +23,7 @@ def scaled(scores: Array, state: State) -> Array:
 
 def bounded(scores: Array) -> Array:
     """The scores as float64, cut to a range in which arithmetic cannot overflow."""
-    return np.clip(np.asarray(scores, np.float64), -_LARGEST, _LARGEST)
+    return np.minimum(np.maximum(scores, -_LARGEST, dtype=np.float64), _LARGEST)
 
 
 def _centre_and_spread(normal: Array) -> tuple[float, float]:

@@ -163,7 +163,7 @@ class Pipeline:
         result.training_batches = batches
         machine_of = attrgetter("machine")
         for machine, own in groupby(sorted(batches, key=machine_of), machine_of):
-            selection = select(machine, list(own), self._tables)
+            selection = select(machine, list(own), self._tables, self._cache)
             result.left_out |= selection.left_out
             result.notes += selection.notes
             if len(selection.training.clips) >= FEWEST_CLIPS:

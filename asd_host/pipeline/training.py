@@ -7,13 +7,15 @@ from functools import cached_property
 from itertools import groupby
 
 import numpy as np
+import xxhash
 
 from asd_host.alarm import duty_points, places, unfit_for_training
 from asd_host.contract import Array, Machine, Scope
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import ClipTable, place
 from asd_host.recordings import Recording
-from asd_host.store import key_of
+from asd_host.sources import host_code
+from asd_host.store import Cache, key_of
 from asd_host.wording import listed
 
 FEWEST_CLIPS = 2
@@ -69,10 +71,10 @@ class TrainingSet:
                 own = self.places[leaders][domains == domain]
                 ranks = np.searchsorted(np.sort(own), own)
                 folds[domains == domain] = (
-                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)[ranks]
+                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)
                     if holdout == "cross-fit"
                     else _one_split(count)
-                )
+                )[ranks]
         if (folds == NEVER).all():  # one clip of each domain
             folds[-1] = 0
         return folds[led]
@@ -90,7 +92,7 @@ class Selection:
 
 
 def select(
-    machine: Machine, batches: Sequence[Batch], tables: Mapping[str, ClipTable]
+    machine: Machine, batches: Sequence[Batch], tables: Mapping[str, ClipTable], cache: Cache
 ) -> Selection:
     """Leave out what is unreadable, silent or of low bandwidth, and what is there twice."""
     clips, rows, left_out = [], [], {}
@@ -130,9 +132,9 @@ def select(
         notes.append(f"{machine}: left out as repeats: {listed(clips[index] for index in copies)}")
         keep = sorted(first.values())
     vitals = vitals[keep]
-    duties = duty_points(vitals) if keep else np.empty(0, int)
+    duties, order = _grouped(vitals, cache) if keep else (np.empty(0, int), np.empty(0))
     used = tuple(clips[index] for index in keep)
-    training = TrainingSet(machine, used, places(vitals, duties), _leaders(used, duties.tolist()))
+    training = TrainingSet(machine, used, order, _leaders(used, duties.tolist()))
     return Selection(training, vitals, duties, left_out, notes)
 
 
@@ -145,6 +147,16 @@ def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, lis
     for _, group in groupby(sorted(machines), None if scope == "machine" else name):
         members = list(group)
         yield name(members[0]), members
+
+
+def _grouped(vitals: Array, cache: Cache) -> tuple[Array, Array]:
+    """Each clip's duty point and place. Cached, since they compare clips pair by pair."""
+    key = key_of("grouping", xxhash.xxh3_128_hexdigest(vitals.data), host_code())
+    if not cache.has("clips", key):
+        duties = duty_points(vitals)
+        cache.put("clips", key, {"duties": duties, "places": places(vitals, duties)})
+    state = cache.get("clips", key)
+    return state["duties"], state["places"]
 
 
 def _leaders(clips: Sequence[NormalClip], duties: Sequence[int]) -> Array:

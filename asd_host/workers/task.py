@@ -10,6 +10,7 @@ from asd_host.guard import blame
 
 T = TypeVar("T")
 _RECORD_BYTES = 2048
+_STEP = 0.005
 
 
 class Pulse:
@@ -33,9 +34,10 @@ class Pulse:
         self._write()
 
     def advance(self, fraction: float) -> None:
-        self._fraction = fraction
         self._listen(fraction)
-        self._write()
+        if abs(fraction - self._fraction) >= _STEP:
+            self._fraction = fraction
+            self._write()
 
     def _write(self) -> None:
         if self._file:

@@ -16,7 +16,7 @@ _FLOOR = 2.0**-52
 # below that bin's, the error reaches 2e-4 dB, so such frames are redone in float64.
 _FLOAT32_RANGE = 1e-6
 # Samples of frames in hand at once. A whole clip's spectra cost as much in page faults as in FFTs.
-_BLOCK_SAMPLES = 1 << 16
+_BLOCK_SAMPLES = 1 << 17
 
 
 class LogMel(asd_host.Extractor):
@@ -66,8 +66,9 @@ def _mel_power(samples: Array, bank: Bank, *, size: int, hop: int, rate: int) ->
     """Power per hertz in each band, float32 ``(frames, bands)``."""
     power = power_spectrogram(samples, size=size, hop=hop)
     mel = bank.apply(power)
-    steep = mel.min(axis=1) < _FLOAT32_RANGE * size / rate * power.max(axis=1)
-    if steep.any():
+    lowest = _FLOAT32_RANGE * size / rate
+    if mel.min() < lowest * power.max():  # seldom, and far quicker to test than frame by frame
+        steep = mel.min(axis=1) < lowest * power.max(axis=1)
         frames = sliding_window_view(samples, size)[::hop][steep]
         spectra = np.fft.rfft(frames * np.hanning(size + 1)[:-1])
         mel[steep] = bank.apply(spectra.real**2 + spectra.imag**2)
