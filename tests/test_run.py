@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import asd_host
 from asd_host.manifest import DEFAULT_MANIFEST
+from asd_host.pipeline.calibration import completed
 from asd_host.sources import plugin_code
 
 NOTHING = {"extracting": 0, "fitting": 0, "scoring": 0}
@@ -271,3 +272,9 @@ def test_another_host_redoes_the_work(run_small, monkeypatch):
     first = run_small()
     monkeypatch.setattr("asd_host.pipeline.batches.host_code", lambda: "upgraded")
     assert run_small().work == first.work
+
+
+def test_a_networks_gaps_are_filled_by_rank_so_that_every_clip_sets_the_threshold():
+    scores = np.array([[3, np.nan], [0, 10], [1, np.nan], [2, 18]])
+    assert completed(scores).tolist() == [[3, 17], [0, 10], [1, 13], [2, 18]]
+    np.testing.assert_array_equal(completed(scores[:, 1:]), scores[:, 1:])

@@ -112,7 +112,24 @@ def _names(clips: Sequence[NormalClip], marked: Array) -> Iterator[str]:
 
 
 def fuse_held_out(held: HeldOut, fuser: Fusing) -> Array:
-    return fuser(held.scores, f"the normal clips of {held.selection.training.machine}")
+    return fuser(completed(held.scores), f"the normal clips of {held.selection.training.machine}")
+
+
+def completed(scores: Array) -> Array:
+    """Fill a network's gaps in ``(clips, members)``, where other members held out every clip.
+
+    Otherwise the network's few held-out clips alone would set the threshold. A clip gets the
+    network's score of the rank that the others give it, which errs towards a high threshold.
+    """
+    scores, gaps = scores.copy(), np.isnan(scores)
+    whole = ~gaps.any(axis=0)
+    if whole.any():
+        ranks = scores[:, whole].argsort(axis=0).argsort(axis=0).sum(axis=1)
+        shares = (ranks.argsort().argsort() + 0.5) / len(scores)
+        for member in np.flatnonzero(~whole):
+            gap = gaps[:, member]
+            scores[gap, member] = np.quantile(scores[~gap, member], shares[gap])
+    return scores
 
 
 def typical_picture(held: HeldOut, fused: Array) -> Array:
