@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from asd_host.alarm import Event
 from asd_host.audio import read_span, wav_bytes
 from asd_host.contract import Array, Machine
 from asd_host.errors import UnreadableRecording
 from asd_host.model.file import ModelFile
 from asd_host.report.chart import Chart
 from asd_host.spectrogram import spectrogram
-from asd_host.verdicts import Event, Verdict
+from asd_host.verdicts import Verdict
 
 _MOST = 6
 _RANGE_DB = 60
