@@ -38,10 +38,8 @@ class Bands:
 
     def envelopes(self, samples: Array, rate: int) -> Array:
         """Mean power of each band in each frame, ``(bands, frames)``. For a few dozen bands."""
-        bins, edges = self.bins(samples, rate), self.edges(rate)[:, None]
-        index = np.arange(bins.shape[1])
-        weights = ((edges[:-1] <= index) & (index < edges[1:])) / (edges[1:] - edges[:-1])
-        return weights.astype(np.float32) @ bins.T
+        bins = self.bins(samples, rate)
+        return _averaging(self, rate, bins.shape[1]) @ bins.T
 
     def hertz(self, rate: int) -> Array:
         """The centre of each band."""
@@ -56,6 +54,14 @@ class Bands:
     def _size(self, rate: int) -> int:
         """A multiple of 16, which is quick to transform."""
         return 16 * max(2, round(self.frame_seconds * rate / 16))
+
+
+@cache
+def _averaging(bands: Bands, rate: int, bins: int) -> Array:
+    """``(bands, bins)``: each bin's weight in its band's mean."""
+    edges, index = bands.edges(rate)[:, None], np.arange(bins)
+    inside = (edges[:-1] <= index) & (index < edges[1:])
+    return (inside / (edges[1:] - edges[:-1])).astype(np.float32)
 
 
 @cache

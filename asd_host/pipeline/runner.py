@@ -223,15 +223,11 @@ class Pipeline:
             for selection in selections.values()
             for row, clip in zip(selection.vitals, selection.training.clips, strict=True)
         }
-        leaks = [
-            f"{each.recording.name} = {twin}"
-            for each in heard
-            if (
-                twin := next(
-                    filter(None, (learned.get(row.tobytes()) for row in each.vitals)), None
-                )
-            )
-        ]
+        leaks = []
+        for each in heard:
+            rows = (row.tobytes() for row in each.vitals)
+            if twins := [learned[row] for row in rows if row in learned]:
+                leaks.append(f"{each.recording.name} = {twins[0]}")
         if leaks:
             self._result.notes.append(
                 f"{len(leaks)} scored recording(s) are the same sound as a training recording, "

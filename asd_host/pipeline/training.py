@@ -152,11 +152,13 @@ def groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, lis
 def _grouped(vitals: Array, cache: Cache) -> tuple[Array, Array]:
     """Each clip's duty point and place. Cached, since they compare clips pair by pair."""
     key = key_of("grouping", xxhash.xxh3_128_hexdigest(vitals.data), host_code())
-    if not cache.has("clips", key):
-        duties = duty_points(vitals)
-        cache.put("clips", key, {"duties": duties, "places": places(vitals, duties)})
-    state = cache.get("clips", key)
-    return state["duties"], state["places"]
+    if cache.has("clips", key):
+        state = cache.get("clips", key)
+        return state["duties"], state["places"]
+    duties = duty_points(vitals)
+    order = places(vitals, duties)
+    cache.put("clips", key, {"duties": duties, "places": order})
+    return duties, order
 
 
 def _leaders(clips: Sequence[NormalClip], duties: Sequence[int]) -> Array:

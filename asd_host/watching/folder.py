@@ -64,10 +64,11 @@ def watch_folder(
             scanning = time.monotonic() - began
             for path, (stamp, since) in list(waiting.items()):
                 quiet = time.monotonic() - since
-                if quiet < settle or (quiet < _PATIENCE * settle and not _looks_whole(path)):
+                patient = quiet < _PATIENCE * settle
+                if quiet < settle or (patient and not _looks_whole(path)):
                     continue
                 verdict = _judge(model, path, machine, channel)
-                cut_off = verdict.status.startswith("cut off") and quiet < _PATIENCE * settle
+                cut_off = patient and verdict.status.startswith("cut off")
                 if cut_off or _stamp(path) not in (stamp, None):
                     continue
                 if keeper:
