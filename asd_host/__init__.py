@@ -3,56 +3,66 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from asd_host.contract import (
-    Array,
-    Calibration,
-    Clip,
-    Detector,
-    Explanation,
-    Extractor,
-    Fuser,
-    Labelled,
-    Machine,
-    Options,
-    Scope,
-    State,
-    Training,
-    hookimpl,
-)
-from asd_host.errors import AsdError, PluginError, UnreadableRecording, UsageError
+from asd_host.errors import AsdError, Cause, PluginError, UnreadableRecording, UsageError
 
 if TYPE_CHECKING:
-    from asd_host.alarm import Event
     from asd_host.api.fits import fit
-    from asd_host.api.model import Model, load_model
+    from asd_host.api.models import Model, load_model
     from asd_host.api.runs import Run, run, validate
     from asd_host.api.scores import Scores
-    from asd_host.verdicts import Verdict
-    from asd_host.watching.folder import watch_folder
-    from asd_host.watching.stream import watch_stream
+    from asd_host.api.watching import watch_folder, watch_stream
+    from asd_host.contract import (
+        Array,
+        Calibration,
+        Clip,
+        Decoder,
+        Detector,
+        Explanation,
+        Extractor,
+        Fuser,
+        Header,
+        Labelled,
+        Machine,
+        Options,
+        Scope,
+        Sound,
+        State,
+        Training,
+    )
+    from asd_host.pipeline.events import Event
+    from asd_host.pipeline.verdicts import Verdict
+    from asd_host.registry.hookspecs import hookimpl
 
-# Imported on first use, so that a plugin that imports the contract does not pay for the host.
+# Imported on first use, so that neither a plugin nor `--help` pays for the whole host.
 _LAZY = {
-    "alarm": ["Event"],
     "api.fits": ["fit"],
-    "api.model": ["Model", "load_model"],
+    "api.models": ["Model", "load_model"],
     "api.runs": ["Run", "run", "validate"],
     "api.scores": ["Scores"],
-    "verdicts": ["Verdict"],
-    "watching.folder": ["watch_folder"],
-    "watching.stream": ["watch_stream"],
+    "api.watching": ["watch_folder", "watch_stream"],
+    "contract": [
+        *("Array", "Calibration", "Clip", "Decoder", "Detector", "Explanation", "Extractor"),
+        *("Fuser", "Header", "Labelled", "Machine", "Options", "Scope", "Sound", "State"),
+        "Training",
+    ],
+    "pipeline.events": ["Event"],
+    "pipeline.verdicts": ["Verdict"],
+    "registry.hookspecs": ["hookimpl"],
 }
 
 __all__ = [
     "Array",
     "AsdError",
     "Calibration",
+    "Cause",
     "Clip",
+    "Decoder",
     "Detector",
     "Event",
     "Explanation",
     "Extractor",
     "Fuser",
+    "Header",
     "Labelled",
     "Machine",
     "Model",
@@ -61,6 +71,7 @@ __all__ = [
     "Run",
     "Scope",
     "Scores",
+    "Sound",
     "State",
     "Training",
     "UnreadableRecording",
@@ -79,5 +90,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     for module, names in _LAZY.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+            return globals().setdefault(name, getattr(import_module(f"{__name__}.{module}"), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

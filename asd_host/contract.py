@@ -1,24 +1,20 @@
-"""The whole plugin contract: three hooks, three base classes and the values they exchange.
+"""The plugin contract: four base classes, and the values that they exchange with the host.
 
-A plugin is a module, named by an entry point in the group ``asd_host``, whose hooks return
-classes. The host makes the instances, seeds them, stores what they learn and checks what they
-return. Import heavy libraries inside methods: a plugin is also imported just to read its options.
+A plugin is a module, named by an entry point, with any of the hooks ``asd_extractors``,
+``asd_detectors``, ``asd_fusers`` and ``asd_decoders``, which return classes, and ``asd_commands``,
+which returns click commands. The host makes the instances, seeds them, stores what they learn and
+checks what they return. Import heavy libraries inside methods: a plugin is also imported just to
+read its options.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, BinaryIO, ClassVar, Literal, TypeAlias
 
-import pluggy
 import pydantic
 from numpy.typing import NDArray
-
-CONTRACT = 1
-"""This contract's version. A plugin module states the one it was written for as ``CONTRACT``."""
-
-hookspec = pluggy.HookspecMarker("asd_host")
-hookimpl = pluggy.HookimplMarker("asd_host")
 
 Array: TypeAlias = NDArray[Any]
 
@@ -42,7 +38,7 @@ class Machine:
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """A span of a recording, as a detector sees it: no label and no path."""
+    """A segment of a recording, as a detector sees it: no label and no path."""
 
     machine: Machine
     rate: int
@@ -127,6 +123,11 @@ class Component(ABC):
     """Needed where a plugin has several of a kind: a manifest says ``use: PLUGIN.NAME``."""
     revision: ClassVar[int] = 1
     """Part of the cache key and of saved models. Raise it when results or state change."""
+    thread_safe: ClassVar[bool] = False
+    """True lets small jobs run it in the host's threads, which saves starting a process.
+
+    It must then change no global state, print nothing, and call no library that can crash.
+    """
 
     class Options(Options):
         """A component with options declares its own nested class, and ``options: Options``."""
@@ -207,19 +208,41 @@ class Fuser(Learner):
         """Map float64 ``(members,)`` to a finite score."""
 
 
-@hookspec
-def asd_extractors() -> Sequence[type[Extractor]]:
-    """Return the plugin's extractor classes."""
-    return ()
+@dataclass(frozen=True)
+class Header:
+    """What a recording says of itself, before it is decoded."""
+
+    rate: int
+    channels: int
+    seconds: float
+    """Exact for WAV and FLAC. A compressed file's may be an estimate."""
+    closed: bool = True
+    """False where the writer has not entered the length, and may still be writing."""
 
 
-@hookspec
-def asd_detectors() -> Sequence[type[Detector]]:
-    """Return the plugin's detector classes."""
-    return ()
+@dataclass(frozen=True)
+class Sound:
+    """An open recording."""
+
+    header: Header
+    blocks: Callable[[int, int], Iterator[Array]]
+    """Called once, with the first frame and the frames wanted in a block; it runs to the end.
+
+    A block is ``(frames, channels)``, never empty: floats with full scale 1, or integers that
+    fill their type. The host converts only the channel that it needs.
+    """
 
 
-@hookspec
-def asd_fusers() -> Sequence[type[Fuser]]:
-    """Return the plugin's fuser classes."""
-    return ()
+class Decoder(ABC):
+    """Reads a file format. Each file gets a new instance, in any thread."""
+
+    suffixes: ClassVar[Sequence[str]] = ()
+    """The suffixes of its files, in lower case and without the dot."""
+
+    @abstractmethod
+    def open(self, file: BinaryIO, resources: ExitStack) -> Sound | None:
+        """Open a seekable file, or return None if its content is in another format.
+
+        Raise UnreadableRecording, here or from ``blocks``, if it cannot be read whole. What is
+        entered into ``resources`` is closed with the file.
+        """

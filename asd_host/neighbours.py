@@ -13,8 +13,8 @@ Metric: TypeAlias = Literal["euclidean", "cosine"]
 CAPACITY = 1024
 """References that a bank keeps of each domain, unless told otherwise."""
 
-# Uncapped, one odd reference is allowed so much distance that it is near every fault.
-_MOST_ALLOWANCE = 1.5
+# Uncapped, one outlying reference is allowed so much distance that it is near every fault.
+_MOST_DENSITY_RATIO = 1.5
 _DENSITY_NEIGHBOURS = 4
 _TINY = 1e-12
 
@@ -52,26 +52,26 @@ class Bank:
 
         k: Nearest references whose distances are averaged.
         density: Allow more distance around references that lie far from their own neighbours.
-        domains: Each clip's `Clip.domain`. Every domain is thinned and searched on its own, and
+        domains: Each clip's `Clip.domain`. Every domain is subsampled and searched on its own, and
             a sparse one is allowed more distance, so ten target clips count beside a thousand.
         whiten: Measure in units of the normal clips' variation, so that the directions in which
             the background moves count less. The clips' centre becomes one more reference.
         band: Match each run of this many dimensions on its own, so that a clip can be near one
             reference in the bass and another in the treble.
-        capacity: Most references to keep of each domain; see `thin`.
+        capacity: Most references to keep of each domain; see `subsample`.
         """
         vectors = np.asarray(vectors, np.float32)
         names = np.array([domain or "" for domain in domains or [""] * len(vectors)])
         groups = [vectors[names == name] for name in np.unique(names)]
-        groups = [group[thin(group, capacity)] for group in groups]
+        groups = [group[subsample(group, capacity)] for group in groups]
         state = {"metric": metric, "k": k, "band": band or vectors.shape[1]}
         if whiten:
             state |= _fit_whitening(np.concatenate(groups))
-            groups = [np.vstack([group, _tame(group).mean(axis=0)]) for group in groups]
+            groups = [np.vstack([group, _winsorise(group).mean(axis=0)]) for group in groups]
         state["references"] = np.concatenate(groups)
         state["domain_starts"] = np.cumsum([len(group) for group in groups])[:-1].tolist()
         bank = cls(state)
-        state["allowance"] = bank._allowance(density)
+        state["allowance"] = bank._local_density(density)
         return bank
 
     def distance(self, vector: Array) -> float:
@@ -105,27 +105,27 @@ class Bank:
         gaps = self._points - self._place(vector[None])
         return np.sqrt(np.einsum("rbd,rbd->rb", gaps, gaps)) / self.state["allowance"][:, None]
 
-    def _allowance(self, density: bool) -> Array:
+    def _local_density(self, density: bool) -> Array:
         """What the distance to each reference is divided by: how sparse its neighbourhood is."""
-        reach = np.full(len(self._points), np.nan)
+        knn = np.full(len(self._points), np.nan)
         if density or len(self._domains) > 1:
             for domain in (domain for domain in self._domains if len(domain) > 1):
                 points = self._points[domain].reshape(len(domain), -1).astype(np.float64)
                 squares = np.sort(squared_distances(points, points), axis=1)
                 near = np.sqrt(squares[:, 1 : 1 + _DENSITY_NEIGHBOURS]).mean(axis=1)
-                reach[domain] = near if density else np.median(near)
-        known = reach > 0
+                knn[domain] = near if density else np.median(near)
+        known = knn > 0
         if not known.any():
-            return np.ones(len(reach), np.float32)
-        ratio = np.where(known, reach / np.median(reach[known]), 1)
-        return ratio.clip(1 / _MOST_ALLOWANCE, _MOST_ALLOWANCE).astype(np.float32)
+            return np.ones(len(knn), np.float32)
+        ratio = np.where(known, knn / np.median(knn[known]), 1)
+        return ratio.clip(1 / _MOST_DENSITY_RATIO, _MOST_DENSITY_RATIO).astype(np.float32)
 
 
-def thin(vectors: Array, capacity: int) -> Array:
+def subsample(vectors: Array, capacity: int) -> Array:
     """Ascending indices of at most ``capacity`` of ``(clips, dims)`` that stand for all of them.
 
-    Most are evenly spaced. An eighth are the clips farthest from those, which keeps a duty point
-    that was recorded only once.
+    Most are evenly spaced. An eighth are the clips farthest from those, which keeps an operating
+    condition that was recorded only once.
     """
     if len(vectors) <= capacity:
         return np.arange(len(vectors))
@@ -151,14 +151,14 @@ def squared_distances(rows: Array, columns: Array) -> Array:
 def variation(vectors: Array) -> Array:
     """Each dimension's standard deviation over ``(clips, dims)``: positive, ``(dims,)``.
 
-    An odd clip counts little, and a dimension that happens not to vary borrows from the others.
+    An outlier counts little, and a dimension that happens not to vary borrows from the others.
     """
-    variance = _tame(vectors).var(axis=0)
+    variance = _winsorise(vectors).var(axis=0)
     typical = float(np.median(variance)) or float(variance.mean())
     return np.sqrt(variance + (0.3 * typical if typical > _TINY else 1))
 
 
-def _tame(vectors: Array) -> Array:
+def _winsorise(vectors: Array) -> Array:
     """Pull clips in to at most twice the usual distance from the median clip."""
     median = np.median(vectors, axis=0)
     lengths = np.linalg.norm(vectors - median, axis=1, keepdims=True)
@@ -168,9 +168,9 @@ def _tame(vectors: Array) -> Array:
 
 def _fit_whitening(vectors: Array) -> State:
     """Whitening by the mean of the correlation matrix and the identity: sound with few clips."""
-    tamed, spread = _tame(vectors), variation(vectors)
-    centre = tamed.mean(axis=0)
-    standard = (tamed - centre) / spread
+    winsorised, spread = _winsorise(vectors), variation(vectors)
+    centre = winsorised.mean(axis=0)
+    standard = (winsorised - centre) / spread
     _, singular, axes = np.linalg.svd(standard, full_matrices=False)
     ridge = float(np.square(standard).mean()) or 1.0
     shrink = 1 - np.sqrt(ridge / (singular**2 / len(vectors) + ridge))

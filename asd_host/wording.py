@@ -29,3 +29,8 @@ def duration(seconds: float) -> str:
 def printable(text: str) -> str:
     """A file's name may hold a terminal's escape codes, or bytes that are not text."""
     return "".join(character if character.isprintable() else "?" for character in text)
+
+
+def hertz(frequency: float) -> str:
+    """Write a frequency as "450 Hz" or "3.2 kHz"."""
+    return f"{frequency:.0f} Hz" if frequency < 999.5 else f"{frequency / 1000:.1f} kHz"

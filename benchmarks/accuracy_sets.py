@@ -69,14 +69,14 @@ def _few_and_short(machine: Sounds, rng: Generator) -> Sounds:
 
 
 def _speeds(
-    heard: Sequence[float], tested: Sequence[float], machine: Sounds, rng: Generator
+    trained: Sequence[float], tested: Sequence[float], machine: Sounds, rng: Generator
 ) -> Sounds:
     """Playing faster moves resonances and background too, which a real change of speed does not.
 
     No factor is below 1, since that would leave an empty band at the top. All clips are cut to the
     length of the fastest, and those of one speed are neighbours, as they would be when recorded.
     """
-    length = int(len(machine.train[0]) / max(*heard, *tested))
+    length = int(len(machine.train[0]) / max(*trained, *tested))
 
     def played(sounds: list[Array], factors: Sequence[float]) -> list[Array]:
         each = sorted(np.resize(factors, len(sounds)))
@@ -85,13 +85,13 @@ def _speeds(
 
     return replace(
         machine,
-        train=played(machine.train, heard),
+        train=played(machine.train, trained),
         normal=played(machine.normal, tested),
         faulty=played(machine.faulty, tested),
     )
 
 
-def _rare_duty(machine: Sounds, rng: Generator) -> Sounds:
+def _rare_speed(machine: Sounds, rng: Generator) -> Sounds:
     """Half of the tests are at a speed that one training clip in forty has, and at least one."""
     rare = max(1, len(machine.train) // 40)
     return _speeds([1] * (len(machine.train) - rare) + [1.2] * rare, (1, 1.2), machine, rng)
@@ -136,10 +136,10 @@ def _added(decibels: float, machine: Sounds, rng: Generator) -> Sounds:
     return replace(machine, faulty=faulty)
 
 
-def _odd(make: Callable[[Sounds, Generator], Array], machine: Sounds, rng: Generator) -> Sounds:
+def _outlier(make: Callable[[Sounds, Generator], Array], machine: Sounds, rng: Generator) -> Sounds:
     middle = len(machine.train) // 2
-    odd = make(machine, rng).astype(np.float32)
-    return replace(machine, train=[*machine.train[:middle], odd, *machine.train[middle:]])
+    outlier = make(machine, rng).astype(np.float32)
+    return replace(machine, train=[*machine.train[:middle], outlier, *machine.train[middle:]])
 
 
 def _room(machine: Sounds, rng: Generator) -> Array:
@@ -167,16 +167,16 @@ REMIXES: dict[str, Callable[[Sounds, Generator], Sounds]] = {
     "resplit": _resplit,
     "2 s clips": _short,
     "six 2 s clips": _few_and_short,
-    "three duty points": partial(_speeds, (1, 1.1, 1.2), (1, 1.1, 1.2)),
-    "rare duty point": _rare_duty,
+    "three speeds": partial(_speeds, (1, 1.1, 1.2), (1, 1.1, 1.2)),
+    "rare speed": _rare_speed,
     "speeds between": partial(_speeds, (1, 1.1, 1.2), (1.05, 1.15)),
     "speed beyond": partial(_speeds, (1, 1.1, 1.2), (1.3,)),
     "speed drift": partial(_speeds, (1.02,), (1, 1.01, 1.03, 1.04)),
     "faint added fault": partial(_added, 0),
     "loud added fault": partial(_added, 10),
-    "odd: machine off": partial(_odd, _room),
-    "odd: shout": partial(_odd, _shout),
-    "odd: another machine": partial(_odd, _stranger),
+    "outlier: machine off": partial(_outlier, _room),
+    "outlier: shout": partial(_outlier, _shout),
+    "outlier: another machine": partial(_outlier, _stranger),
 }
 
 

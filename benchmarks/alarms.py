@@ -6,8 +6,6 @@ Usage: python benchmarks/alarms.py [PART...] [--data DIR] [--manifest FILE]
 import argparse
 import shutil
 import tempfile
-import time
-import timeit
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,7 +21,8 @@ from scipy import signal, stats
 
 import asd_host
 from asd_host import Array
-from asd_host.alarm import Alarm, measure_vitals
+from asd_host.audio.statistics import signal_statistics
+from asd_host.builtin.alarm import Alarm
 from asd_host.simulation import MACHINES, simulate
 
 RATE = 16000
@@ -127,9 +126,9 @@ def noise(like: Array, decibels: float, pole: float = 0) -> Array:
 def synthetic(_: Bench) -> None:
     """The threshold and the tracker alone, on scores from known distributions."""
     random = np.random.default_rng(0)
-    vitals = measure_vitals(random.normal(0, 0.01, RATE), RATE)[None]
+    statistics = signal_statistics(random.normal(0, 0.01, RATE), RATE)[None]
     starts = np.arange(0.0, DAY // 4, 5)
-    steady = np.repeat(vitals, len(starts), axis=0)
+    steady = np.repeat(statistics, len(starts), axis=0)
     sizes = (6, 12, 120, 720)
     table("scores", *(f"{size} clips" for size in sizes))
     for name, law, correlation in [
@@ -150,9 +149,11 @@ def synthetic(_: Bench) -> None:
                 white = random.normal(size=50 + size + len(starts))
                 series = signal.lfilter([(1 - correlation**2) ** 0.5], [1, -correlation], white)
                 held, new = np.split(np.interp(series[50:], grid, values), [size])
-                alarm = Alarm.fit(held, vitals, rate=RATE, false_alarm_rate=0.01, clip_seconds=5)
-                rates.append(law.sf([alarm.normal.tail.score(0.05), alarm.threshold]))
-                events.append(4 * len(alarm.judge(starts, starts + 5, new, steady)))
+                alarm = Alarm.fit(
+                    held, statistics, rate=RATE, false_alarm_rate=0.01, clip_seconds=5
+                )
+                rates.append(law.sf([alarm.reference.tail.score(0.05), alarm.threshold]))
+                events.append(4 * len(alarm.events(starts, starts + 5, new, steady)))
             cells.append("{:.3f} / {:.3f} / {:.1f}".format(*np.mean(rates, 0), np.mean(events)))
         row(name, *cells)
 
@@ -215,10 +216,10 @@ def hours(bench: Bench) -> None:
                 take(seconds=60 * min(minutes, 10), seed=s) for s in range(minutes // 10 or 1)
             ]
             with bench.fit(learned) as model:
-                (norms,) = model.machines.values()
+                (baseline,) = model.machines.values()
                 for seed in range(100, 106):
                     verdict = model.score_samples(take(seconds=1800, seed=seed), RATE)
-                    over += list(verdict.clips[:, 2] > norms.alarm.threshold)
+                    over += list(verdict.clips[:, 2] > baseline.alarm.threshold)
                     false += len(verdict.events)
                 for seed in range(200, 210):
                     fault = take(seconds=5, seed=seed, fault=faults[seed % len(faults)])
@@ -314,8 +315,8 @@ def formats(bench: Bench) -> None:
         row(name, tally(verdicts), *sizes)
 
 
-def odd(bench: Bench) -> None:
-    """One odd recording among the real normal ones: is it named, and are faults still found?"""
+def outlier(bench: Bench) -> None:
+    """One outlier among the real normal ones: is it named, and are faults still found?"""
     machines = list(bench.machines())
     table("added to the training set", "fits that name it", "fits that name another", "faults")
     for name in ("nothing", "a shout", "a simulated motor", "another machine", "a stopped machine"):
@@ -332,37 +333,16 @@ def odd(bench: Bench) -> None:
                 "a stopped machine": [noise(like, -20, 0.95)],
             }[name]
             with bench.fit([*sounds.train, *added]) as model:
-                (norms,) = model.machines.values()
-                its = [f"{len(sounds.train):04d}" in each for each in norms.odd]
+                (baseline,) = model.machines.values()
+                its = [f"{len(sounds.train):04d}" in each for each in baseline.odd]
                 hit.append(any(its))
                 wrong.append(not all(its))
                 found += [model.score_samples(s, RATE).alarm for s in sounds.faulty[:5]]
         row(name, f"{sum(hit)}/{len(hit)}", f"{sum(wrong)}/{len(wrong)}", share(found))
 
 
-def speed(_: Bench) -> None:
-    """Processor time of the calls that are made for every clip."""
-    sounds = [simulate("pump", seed=seed) for seed in range(20)]
-    vitals = np.array([measure_vitals(sound, RATE) for sound in sounds])
-    scores = np.random.default_rng(0).normal(size=100_000)
-    fit = partial(Alarm.fit, rate=RATE, false_alarm_rate=0.01, clip_seconds=10)
-    alarm, many = fit(scores[:20], vitals), np.resize(vitals, (len(scores), vitals.shape[1]))
-    tracker, zero = alarm.tracker(), np.zeros(1)
-    table("call", "microseconds")
-    for name, call, number in [
-        ("vitals of 10 s", lambda: measure_vitals(sounds[0], RATE), 200),
-        ("`unscorable`", lambda: alarm.unscorable(vitals[0]), 5000),
-        ("`judge`, one normal clip", lambda: alarm.judge(zero, zero, zero, vitals[:1]), 5000),
-        ("`push`", lambda: tracker.push(0, 10, 0, vitals[0]), 5000),
-        ("`Alarm.fit`, 20 clips", lambda: fit(scores[:20], vitals), 20),
-        ("`Alarm.fit`, 100,000 clips", lambda: fit(scores, many), 1),
-    ]:
-        times = timeit.repeat(call, timer=time.process_time, number=number)
-        row(name, f"{np.median(times) / number * 1e6:,.1f}")
-
-
 PARTS = {
-    part.__name__: part for part in (synthetic, clips, joined, hours, states, formats, odd, speed)
+    part.__name__: part for part in (synthetic, clips, joined, hours, states, formats, outlier)
 }
 
 
@@ -378,7 +358,7 @@ def main() -> None:
         for name in options.parts or PARTS:
             part = PARTS[name]
             print(f"\n{name}: {part.__doc__}")
-            if part in (clips, joined, states, formats, odd) and not options.data.is_dir():
+            if part in (clips, joined, states, formats, outlier) and not options.data.is_dir():
                 print(f"Skipped: no real recordings in {options.data}.")
             else:
                 part(Bench(options.data, options.manifest, Path(scratch)))

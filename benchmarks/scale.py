@@ -15,7 +15,7 @@ import yaml
 from speed_sounds import write_clips, write_hours
 
 import asd_host
-from asd_host.manifest import DEFAULT_MANIFEST
+from asd_host.builtin import DEFAULT_MANIFEST
 
 MANIFESTS = Path(__file__).resolve().parents[1] / "manifests"
 

@@ -18,7 +18,7 @@ import yaml
 from speed_sounds import RATE, write_clips, write_hours
 
 import asd_host
-from asd_host.manifest import DEFAULT_MANIFEST
+from asd_host.builtin import DEFAULT_MANIFEST
 
 MIMII = Path(__file__).resolve().parents[2] / "shared" / "data" / "mimii"
 COMMAND = [sys.executable, "-m", "asd_host"]
@@ -36,7 +36,7 @@ class Places:
         return write_clips(self.sounds, machines=1, train=train, test=test) / "fan"
 
     def run(self, data, **manifest):
-        """The whole of `asd_host.run`: features, fits, scores, figures, model and report."""
+        """The whole of `asd_host.run`: features, fits, scores, metrics, model and report."""
         path = self.scratch / "manifest.yaml"
         path.write_text(yaml.safe_dump({"holdout": False, **manifest}))
         run = asd_host.run
@@ -82,13 +82,14 @@ def _mean_auc(scored):
 
 
 def logmel_ours(places):
-    from asd_host.clips import Cutting
+    from asd_host.audio.decoding import Decoders
+    from asd_host.audio.segments import Segmenter
     from asd_host.manifest import wire
     from asd_host.pipeline.batches import make_batches
     from asd_host.pipeline.extraction import extraction_tasks
     from asd_host.pipeline.survey import survey
     from asd_host.recordings import find_normal
-    from asd_host.registry import Registry
+    from asd_host.registry.plugins import Registry
     from asd_host.store import Cache
     from asd_host.workers import Workers
 
@@ -98,8 +99,9 @@ def logmel_ours(places):
 
     def work():
         with Workers() as workers:
-            sources = survey(find_normal(folder).recordings, cache, workers.progress)
-            batches = list(make_batches(sources, Cutting(RATE, 1, 10)))
+            decoders = Decoders.of()
+            sources = survey(find_normal(folder).recordings, decoders, cache, workers.progress)
+            batches = list(make_batches(sources, Segmenter(RATE, 1, 10), decoders))
             workers.run("Extracting", extraction_tasks(batches, extractors, cache))
 
     return work

@@ -16,4 +16,4 @@ detectors:
   gmm: {use: gmm, features: shortterm}
   shift: {use: phaseshift}
 fusion: {use: exponential, tune_on: test}
-holdout: false  # As in the report, every training clip trains.
+holdout: false  # As in the paper, every training clip trains.

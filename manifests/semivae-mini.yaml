@@ -8,4 +8,4 @@ features:
 detectors:
   semivae: {use: semivae, features: mel, options: {max_clips: 51}}
 fusion: {use: mean}
-holdout: false  # As in the report, no clip is set aside for calibration.
+holdout: false  # As in the paper, no clip is set aside for calibration.

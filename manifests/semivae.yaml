@@ -8,4 +8,4 @@ features:
 detectors:
   semivae: {use: semivae, features: mel}
 fusion: {use: mean}
-holdout: false  # As in the report, no clip is set aside for calibration.
+holdout: false  # As in the paper, no clip is set aside for calibration.

@@ -1,5 +1,7 @@
 """Simulated recordings, models and manifests that the host's tests share."""
 
+import importlib
+import secrets
 import shutil
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from click.testing import CliRunner
 
 import asd_host
 from asd_host.cli import main
+from asd_host.registry.origins import _scan
 from asd_host.simulation import write_dataset
 
 SMALL = {
@@ -77,3 +80,23 @@ def asd():
         return CliRunner().invoke(main, [*map(str, words)], catch_exceptions=False, **keywords)
 
     return call
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Put a distribution with one entry point on the path, and return its module's file."""
+    (site := tmp_path / "site").mkdir()
+    monkeypatch.syspath_prepend(site)
+
+    def install(name, source, group="asd_host", distribution="made"):
+        module = f"{distribution}_{secrets.token_hex(4)}"
+        (site / f"{module}.py").write_text(source)
+        info = site / f"{distribution}-1.0.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Name: {distribution}\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text(f"[{group}]\n{name} = {module}\n")
+        importlib.invalidate_caches()
+        _scan.cache_clear()  # the folder's mtime may not have moved on yet
+        return site / f"{module}.py"
+
+    return install

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from asd_host import Explanation
-from asd_host.alarm import Alarm, Event, measure_vitals
+from asd_host.audio.statistics import signal_statistics
+from asd_host.builtin.alarm import Alarm
+from asd_host.pipeline.events import Event
 
 RATE = 16000
 TIME = np.arange(RATE) / RATE
@@ -32,13 +34,13 @@ def idling(seed=99):
 
 
 def row(sound):
-    return measure_vitals(sound, RATE)
+    return signal_statistics(sound, RATE)
 
 
 def fit(sounds, scores=None, rate=0.01):
     scores = np.random.default_rng(1).normal(size=720) if scores is None else scores
-    vitals = np.array([row(sound) for sound in sounds])
-    return Alarm.fit(scores, vitals, rate=RATE, false_alarm_rate=rate, clip_seconds=5)
+    statistics = np.array([row(sound) for sound in sounds])
+    return Alarm.fit(scores, statistics, rate=RATE, false_alarm_rate=rate, clip_seconds=5)
 
 
 ALARM = fit(map(running, range(20)))
@@ -50,7 +52,7 @@ USUAL, LOUDER, STOPPED, SILENT = map(row, [running(), 2 * running(), ROOM, 0 * T
 def judge(scores, rows=None, alarm=ALARM):
     starts = 5.0 * np.arange(len(scores))
     rows = np.broadcast_to(USUAL, (len(scores), len(USUAL))) if rows is None else np.array(rows)
-    return alarm.judge(starts, starts + 5, np.array(scores, float), rows)
+    return alarm.events(starts, starts + 5, np.array(scores, float), rows)
 
 
 def spans(events):
@@ -148,7 +150,7 @@ def test_a_lost_tone_is_told_as_down():
     assert event.change.change_db < -10 and event.change.low_hz < 500 < event.change.high_hz
 
 
-def test_each_duty_point_has_its_own_level():
+def test_each_operating_condition_has_its_own_level():
     alarm = fit([*map(running, range(10)), *map(idling, range(10))])
     assert judge([0] * 8, [USUAL] * 4 + [row(idling())] * 4, alarm) == []
     (event,) = judge([0], [row(2 * idling())], alarm)

@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from asd_host.alarm import Alarm, measure_vitals
-from asd_host.alarm.tail import Tail
+from asd_host.audio.statistics import signal_statistics
+from asd_host.builtin.alarm import Alarm
+from asd_host.builtin.alarm.tail import Tail
+from asd_host.model.schema import AlarmEntry, TailEntry
 
-ROW = measure_vitals(np.random.default_rng(0).normal(0, 0.01, 16000), 16000)
+ROW = signal_statistics(np.random.default_rng(0).normal(0, 0.01, 16000), 16000)
 LAWS = {"gaussian": stats.norm(), "skewed": stats.gamma(8), "heavy": stats.t(4)}
 
 
@@ -46,10 +48,12 @@ def test_many_scores_give_their_own_percentile():
     assert fit(scores).threshold == pytest.approx(np.quantile(scores, 0.99), abs=2e-4)
 
 
-def test_memory_is_that_of_the_process():
+def test_the_autocorrelation_time_is_that_of_the_process():
     noise = np.random.default_rng(0).normal(size=20_000)
-    assert Tail.fit(noise).memory < 1.1
-    assert Tail.fit(signal.lfilter([1], [1, -0.8], noise)).memory == pytest.approx(9, rel=0.2)
+    assert Tail.fit(noise).autocorrelation_time < 1.1
+    assert Tail.fit(signal.lfilter([1], [1, -0.8], noise)).autocorrelation_time == pytest.approx(
+        9, rel=0.2
+    )
 
 
 @given(
@@ -59,8 +63,10 @@ def test_memory_is_that_of_the_process():
 def test_any_scores_give_an_alarm_that_survives_json(scores, rate):
     alarm = fit(scores, rate)
     assert min(scores) <= fit(scores, 2 * rate).threshold < alarm.threshold
-    assert alarm.normal.tail.surprise(alarm.threshold) == pytest.approx(-np.log(rate), rel=1e-4)
-    assert Alarm.model_validate_json(alarm.model_dump_json()) == alarm
+    assert alarm.reference.tail.neg_log_p_of(alarm.threshold) == pytest.approx(
+        -np.log(rate), rel=1e-4
+    )
+    assert Alarm.load(AlarmEntry.model_validate_json(alarm.entry().model_dump_json()), 10) == alarm
 
 
 @given(st.floats(1e-6, 1e6), st.floats(-100, 100), st.integers(3, 200))
@@ -83,11 +89,11 @@ def test_too_little_sound_is_said_with_the_minutes_needed():
 
 def test_a_damaged_curve_is_refused():
     with pytest.raises(pydantic.ValidationError, match="must rise"):
-        Tail(scores=(1, 1), surprises=(1, 2), clips=9, memory=1)
+        TailEntry(scores=(1, 1), neg_log_p=(1, 2), clips=9, autocorrelation_time=1)
 
 
 def test_the_stored_alarm_is_small_however_much_was_heard():
     random = np.random.default_rng(0)
     rows = ROW + random.normal(size=(5000, len(ROW)))
     alarm = Alarm.fit(rows[:, 0], rows, rate=16000, false_alarm_rate=0.01, clip_seconds=5)
-    assert len(alarm.model_dump_json()) < 12_000
+    assert len(alarm.entry().model_dump_json()) < 12_000

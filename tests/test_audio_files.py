@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 from asd_host import audio
 from asd_host.audio import Header, read_blocks, read_header, read_span
+from asd_host.audio.decoding import installed_suffixes
 from asd_host.errors import UnreadableRecording, UsageError
 
 # name: FFmpeg's container and encoder, and the container's options
@@ -452,9 +453,8 @@ def test_no_file_is_left_open(recordings, save):
     assert len(os.listdir("/dev/fd")) == before  # noqa: PTH208
 
 
-@pytest.mark.parametrize("encoder", [audio.wav_bytes, audio.flac_bytes])
-def test_encoding_rounds_to_16_bits_and_clips(encoder):
-    data = encoder(np.array([0, 0.5, -1, 1, 3, -3, 0.6 / 32768], np.float32), 22050)
+def test_encoding_rounds_to_16_bits_and_clips():
+    data = audio.wav_bytes(np.array([0, 0.5, -1, 1, 3, -3, 0.6 / 32768], np.float32), 22050)
     samples, rate = soundfile.read(io.BytesIO(data), dtype="int16")
     assert (samples.tolist(), rate) == ([0, 16384, -32768, 32767, 32767, -32768, 1], 22050)
 
@@ -474,7 +474,9 @@ def test_files_from_real_devices(shared_data):
         "cut_short.wav": "cut off",
         "header_only.wav": "no samples",
     }
-    paths = [p for p in (shared_data / "formats").iterdir() if p.suffix.lower() in audio.SUFFIXES]
+    paths = [
+        p for p in (shared_data / "formats").iterdir() if p.suffix.lower() in installed_suffixes()
+    ]
     assert len(paths) == 20
     for path in paths:
         if path.name in refused:

@@ -12,7 +12,8 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asd_host.audio import PCM_FORMATS, read_pcm
+from asd_host.builtin.formats.pcm import PCM_FORMATS
+from asd_host.builtin.formats.stream import read_pcm
 from asd_host.errors import UnreadableRecording, UsageError
 
 SUBTYPES = dict(zip(PCM_FORMATS, ["PCM_16", "PCM_24", "PCM_32", "FLOAT", "PCM_U8"], strict=True))

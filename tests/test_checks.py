@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from asd_host import UsageError
 from asd_host.cli import main
-from asd_host.registry import Registry
+from asd_host.registry.plugins import Registry
 from asd_host.testing import CheckFailed, checks
 
 SOUND = """

@@ -5,15 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asd_host.clips import Cutting, as_if_whole, choose_clip_seconds, choose_rate
+from asd_host.audio.segments import Segmenter, choose_clip_seconds, choose_rate
 from asd_host.errors import UnreadableRecording
+from asd_host.pipeline.step import length_corrected
 
-CUTTING = Cutting(rate=100, channel=1, clip_seconds=1)
+SEGMENTER = Segmenter(rate=100, channel=1, clip_seconds=1)
 
 
 def spans(total, cuts=()):
     blocks = np.split(np.arange(total, dtype=np.float32), sorted(cuts))
-    return list(CUTTING.cut(blocks))
+    return list(SEGMENTER.cut(blocks))
 
 
 @pytest.mark.parametrize(
@@ -67,9 +68,9 @@ def test_the_rate_suits_the_machine_with_the_most_bandwidth():
 
 
 @given(st.floats(0.5, 0.95))
-def test_the_allowance_for_shortness_undoes_the_root_law(share):
+def test_the_length_correction_undoes_the_root_law(share):
     def score(length):
         return 3 / length**0.5 - 2
 
-    scores = np.array([score(share), score(share / 2), score(share / 2)])
-    assert as_if_whole(scores, share, usual=score(1)) == pytest.approx(score(1))
+    halves = [score(share / 2)] * 2
+    assert length_corrected(score(share), halves, share, median=score(1)) == pytest.approx(score(1))

@@ -1,6 +1,7 @@
 """A real scheduler and two real workers, on loopback."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ import pytest
 from distributed import Client
 
 import asd_host
-from asd_host.registry import Registry
+from asd_host.registry.digests import Code
 
 
 @pytest.fixture(scope="module")
@@ -63,17 +64,16 @@ def test_a_cluster_gives_the_scores_of_a_local_run(run_there, run_small):
     assert scores(there) == scores(run_small())
 
 
-@pytest.mark.parametrize(
-    ("on_workers", "message"),
-    [("import absent", 'plugin "moody" .* failed to load'), ("", 'a different plugin "moody"')],
-)
-def test_a_worker_with_another_plugin_is_named_before_work_starts(
-    run_there, unruly, tmp_path, on_workers, message
+@pytest.mark.parametrize("differs", ["plugin", "host"])
+def test_a_worker_with_other_code_is_named_before_work_starts(
+    run_there, unruly, tmp_path, monkeypatch, differs
 ):
     plugin = tmp_path / "moody.py"
-    plugin.write_text(unruly.read_text())
-    Registry([plugin]).plugin("moody")  # this process keeps what it has loaded
-    plugin.write_text(f"{unruly.read_text()}\n{on_workers}\n")
+    plugin.write_text(f"{unruly.read_text()}\nassert os.getpid() == {os.getpid()}\n")
+    message = 'plugin "moody" .* failed to load'
+    if differs == "host":
+        monkeypatch.setattr("asd_host.api.training.code_of", lambda _: Code("other", {}))
+        message = "has other code in asd_host.pipeline"
     with pytest.raises(asd_host.UsageError, match=rf"worker tcp://127\.0\.0\.1:\d+: .*{message}"):
         run_there([plugin], detectors={"lot": {"use": "moody"}})
     assert not list(tmp_path.glob("shared/*/*.h5"))

@@ -1,4 +1,4 @@
-"""The default's views and members. Simulated sound shows that they work, and not how well."""
+"""The default's features and members. Simulated sound shows that they work, and not how well."""
 
 import numpy as np
 import pytest
@@ -8,15 +8,16 @@ from scipy import signal
 
 import asd_host
 from asd_host import Clip, Machine, Training
-from asd_host.builtin.spectrum import Detail, Impacts, Peaks, Spectrum
-from asd_host.manifest import DEFAULT_MANIFEST, load_manifest
+from asd_host.builtin import DEFAULT_MANIFEST
+from asd_host.builtin.members.spectrum import Detail, Impacts, Peaks, Spectrum
+from asd_host.manifest import load_manifest
 from asd_host.metrics import auc_pauc
-from asd_host.registry import Registry
+from asd_host.registry.plugins import Registry
 from asd_host.simulation import simulate
 
 RATE, SECONDS = 16000, 2
 TIME = np.arange(RATE * SECONDS) / RATE
-VIEWS = [Spectrum(), Detail(), Peaks(), Impacts()]
+EXTRACTORS = [Spectrum(), Detail(), Peaks(), Impacts()]
 MEMBERS = {member.name: member for member in load_manifest(DEFAULT_MANIFEST, Registry()).members}
 
 
@@ -64,12 +65,12 @@ class Member:
     """One of the default's members, fitted on sounds."""
 
     def __init__(self, name, sounds):
-        self.view, self.detector = MEMBERS[name].features.make(), MEMBERS[name].detector.make()
+        self.extractor, self.detector = MEMBERS[name].features.make(), MEMBERS[name].detector.make()
         self.detector.load(self.detector.fit(Training(list(map(self.clip, sounds)))))
 
     def clip(self, sound):
-        features = self.view.extract(sound.astype("f4"), RATE)
-        return Clip(Machine("motor", ""), RATE, features, self.view.hertz(RATE))
+        features = self.extractor.extract(sound.astype("f4"), RATE)
+        return Clip(Machine("motor", ""), RATE, features, self.extractor.hertz(RATE))
 
     def scores(self, sounds):
         return np.array([self.detector.score(self.clip(sound)) for sound in sounds])
@@ -97,46 +98,59 @@ def fit(tmp_path):
     return fit
 
 
-@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
-def test_views_ignore_gain_and_offset(view, normal):
-    expected = view.extract(normal[0], RATE)
+@pytest.mark.parametrize("extractor", EXTRACTORS, ids=lambda extractor: extractor.name)
+def test_features_ignore_gain_and_offset(extractor, normal):
+    expected = extractor.extract(normal[0], RATE)
     for changed in (normal[0] * 1e-4, normal[0] * 3e4, normal[0] + 0.1):
-        np.testing.assert_allclose(view.extract(changed, RATE), expected, atol=0.01)
+        np.testing.assert_allclose(extractor.extract(changed, RATE), expected, atol=0.01)
 
 
-@pytest.mark.parametrize("view", VIEWS[1:3], ids=lambda view: view.name)
+@pytest.mark.parametrize("extractor", EXTRACTORS[1:3], ids=lambda extractor: extractor.name)
 @pytest.mark.parametrize("rate", [8000, 11025, 44100])
-def test_a_tone_lies_at_its_frequency_at_any_rate(view, rate):
+def test_a_tone_lies_at_its_frequency_at_any_rate(extractor, rate):
     sound = noise() + 2 * np.sin(2 * np.pi * 1234 / rate * np.arange(len(TIME)), dtype="f4")
-    hertz = view.hertz(rate)[view.extract(sound, rate).argmax()]
-    assert hertz == pytest.approx(1234, abs=1 / view.bands.frame_seconds)
+    hertz = extractor.hertz(rate)[extractor.extract(sound, rate).argmax()]
+    assert hertz == pytest.approx(1234, abs=1 / extractor.bands.frame_seconds)
 
 
-def test_detail_is_welchs_spectrum_above_its_neighbours(normal):
-    view = Detail()
-    _, power = signal.welch(normal[0], nperseg=2048, detrend=False)
-    bands = np.split(power, view.bands.edges(RATE))[1:-1]
-    level = 10 * np.log10([band.mean() for band in bands])
-    expected = level[10:-10] - np.convolve(level, np.ones(21) / 21, "valid")
-    np.testing.assert_allclose(view.extract(normal[0], RATE)[0, 10:-10], expected, atol=0.01)
+def test_detail_follows_a_tones_height_and_ignores_a_smooth_filter():
+    detail, sound = Detail(), noise()
+    assert np.abs(detail.extract(sound, RATE)).mean() < 1
+
+    def heights(gain):
+        """Of a tone over the noise: by Welch's spectrum, and by the feature."""
+        toned = sound + gain * np.sin(2 * np.pi * 1000 * TIME, dtype="f4")
+        power = signal.welch(toned, nperseg=round(detail.bands.frame_seconds * RATE))[1]
+        return 10 * np.log10(power.max() / np.median(power)), detail.extract(toned, RATE).max()
+
+    for gain in 0.3, 1, 3:
+        true, found = heights(gain)
+        assert 0.8 * true < found < true  # the tone also lifts the mean of its neighbours
+    tilted = signal.lfilter([1, 0.5], 1, sound).astype("f4")
+    np.testing.assert_allclose(detail.extract(tilted, RATE), detail.extract(sound, RATE), atol=0.2)
 
 
-def test_impacts_are_quantiles_of_scipys_spectrogram(normal):
-    view = Impacts()
-    _, _, power = signal.spectrogram(normal[0], RATE, "hann", 256, 128, detrend=False)
-    bands = [band.mean(axis=0) for band in np.split(power, view.bands.edges(RATE))[1:-1]]
-    median, loud = np.quantile(bands, [0.5, 0.98], axis=1)
-    expected = 20 * np.log10(np.sqrt(loud / median) - 0.95)
-    np.testing.assert_allclose(view.extract(normal[0], RATE)[0], expected, atol=0.01)
+def test_impacts_are_the_amplitude_that_bursts_add_and_ignore_a_single_click():
+    """A tone has no scatter of its own, so the true value is known."""
+    impacts = Impacts()
+    band = np.abs(impacts.hertz(RATE) - 3000).argmin()
+    tone = np.sin(2 * np.pi * impacts.hertz(RATE)[band] * TIME)
+
+    def found(added, when):
+        return impacts.extract((tone * (1 + added * when)).astype("f4"), RATE)[0, band]
+
+    for added in 1, 3, 10:
+        assert found(added, TIME % 1 < 0.1) == pytest.approx(20 * np.log10(added), abs=0.5)
+    assert found(10, np.abs(TIME - 1) < 0.002) < -20
 
 
 def test_broadband_follows_a_filter_and_passes_under_a_tone():
-    view, taps = Spectrum(), [1, 0.5]
-    plain = view.extract(noise(), RATE)[0]
-    tilted = view.extract(signal.lfilter(taps, 1, noise()).astype("f4"), RATE)[0]
-    _, response = signal.freqz(taps, worN=view.hertz(RATE), fs=RATE)
+    extractor, taps = Spectrum(), [1, 0.5]
+    plain = extractor.extract(noise(), RATE)[0]
+    tilted = extractor.extract(signal.lfilter(taps, 1, noise()).astype("f4"), RATE)[0]
+    _, response = signal.freqz(taps, worN=extractor.hertz(RATE), fs=RATE)
     assert np.ptp(tilted - plain - 20 * np.log10(abs(response))) < 0.6
-    assert np.ptp(view.extract(whine(noise()).astype("f4"), RATE)[0] - plain) < 0.6
+    assert np.ptp(extractor.extract(whine(noise()).astype("f4"), RATE)[0] - plain) < 0.6
 
 
 def test_a_buffer_that_is_filled_again_is_heard_again():
@@ -182,11 +196,13 @@ def test_a_known_tone_may_drift_a_little():
     assert max(same, drifted) < new / 2
 
 
-@pytest.mark.parametrize("heard", [[30], [15, 30, 45]])
-def test_one_new_tone_counts_for_more_than_all_tones_moved_by_speed(heard):
-    member = Member("tones", [tonal(speed, seed) for speed in heard for seed in range(4)])
+@pytest.mark.parametrize("trained", [[30], [15, 30, 45]])
+def test_one_new_tone_counts_for_more_than_all_tones_moved_by_speed(trained):
+    member = Member("tones", [tonal(speed, seed) for speed in trained for seed in range(4)])
     moved = member.scores(tonal(speed, 9) for speed in (22, 29.3, 31, 37, 55))
-    assert member.scores(whine(tonal(speed, 9), 2417) for speed in heard).min() > 1.5 * moved.max()
+    assert (
+        member.scores(whine(tonal(speed, 9), 2417) for speed in trained).min() > 1.5 * moved.max()
+    )
 
 
 def test_a_loud_new_tone_is_not_taken_for_a_change_of_speed():
@@ -203,7 +219,7 @@ def test_a_leak_outranks_a_slight_change_of_speed_on_a_clean_tonal_machine(fit):
 
 
 @pytest.mark.parametrize("name", MEMBERS)
-def test_one_odd_recording_blinds_no_member(name, train, normal):
+def test_one_outlier_blinds_no_member(name, train, normal):
     """Not even to the faults that are nearer to it than to any normal clip."""
     faulty = [noise(seed) * (1 + 9 * (TIME % 0.25 < 0.012)) for seed in (1, 2)]
     faulty = list(map(whine, faulty))
@@ -211,14 +227,14 @@ def test_one_odd_recording_blinds_no_member(name, train, normal):
     assert member.scores(faulty).min() > 2 * member.scores(normal).max()
 
 
-@pytest.mark.parametrize("odd", [noise() * 1e-4, noise(), takes(1, kind="valve")[0]])
-def test_the_default_finds_faults_after_six_clips_and_an_odd_one(odd, fit, train, normal):
-    scores = fit([*train[:3], odd, *train[3:6]])
+@pytest.mark.parametrize("outlier", [noise() * 1e-4, noise(), takes(1, kind="valve")[0]])
+def test_the_default_finds_faults_after_six_clips_and_an_outlier(outlier, fit, train, normal):
+    scores = fit([*train[:3], outlier, *train[3:6]])
     faulty = takes(3, 200, fault="bearing") + takes(3, 200, fault="imbalance")
     assert scores(faulty).min() > scores(normal).max() + 2
 
 
-def test_one_recording_of_a_duty_point_makes_it_normal_and_keeps_its_faults(fit, train):
+def test_one_recording_of_an_operating_condition_makes_it_normal_and_keeps_its_faults(fit, train):
     scores = fit([*train, *takes(1, unit=1)])
     assert scores(takes(6, 100, unit=1)).mean() < 1.5
     assert scores(takes(3, 200, unit=1, fault="bearing")).min() > 3

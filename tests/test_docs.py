@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,6 @@ import soundfile
 from pydantic import BaseModel
 
 import asd_host
-from asd_host.cli import COMMANDS
 from asd_host.manifest import Manifest
 from asd_host.manifest.schema import DetectorUse, Use
 from asd_host.simulation import simulate
@@ -34,7 +34,7 @@ def desk(tmp_path, monkeypatch, simulated):
     """The folders that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.setattr("asd_host.watching.folder._POLL_SECONDS", 0.01)
+    monkeypatch.setattr("asd_host.builtin.watch.folder._POLL_SECONDS", 0.01)
     sounds = {
         "normal/a.wav": simulate("pump", seconds=60),
         "confirmed/a.wav": simulate("pump", seconds=5, seed=1),
@@ -84,7 +84,9 @@ def keys(model, prefix=""):
 def test_every_key_manifest_and_command_is_documented():
     names = [*keys(Manifest), *(path.name for path in ROOT.glob("manifests/*.yaml"))]
     assert [name for name in names if f"`{name}`" not in page("manifest")] == []
-    assert [name for name in COMMANDS if f"`asd-host {name}" not in page("commands")] == []
+    commands = distribution("asd-host").entry_points.select(group="asd_host.commands").names
+    assert len(commands) > 10
+    assert [name for name in commands if f"`asd-host {name}" not in page("commands")] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))

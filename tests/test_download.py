@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from asd_host.builtin.dcase.truth import read_truth
 from asd_host.cli import main
 from asd_host.recordings import find_recordings
 
@@ -63,7 +64,7 @@ def zenodo(tmp_path, monkeypatch):
         return CliRunner().invoke(main, [*fixed, *options], catch_exceptions=False)
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("asd_host.download.zenodo.RETRIES", 0)
+    monkeypatch.setattr("asd_host.builtin.dcase.zenodo.RETRIES", 0)
     server = HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     publish({"dev_data_fan.zip": zipped({FAN: "fan"}), "dev_data_pump.zip": zipped({PUMP: "pump"})})
@@ -118,7 +119,7 @@ def test_parts_share_a_folder_and_a_differing_side_file_is_kept(zenodo):
     assert "Kept fan/a.csv" in zenodo.call("--part", "all", "--type", "fan").stderr
     folder = zenodo.data.with_name("eval_data")
     assert (folder / "fan/a.csv").read_text() == "first"
-    assert find_recordings(folder, "dcase", ground_truth=folder).recordings[0].label == 1
+    assert read_truth(folder).apply(find_recordings(folder, "dcase").recordings)[0].label == 1
 
 
 def test_mimii_levels_are_parts(zenodo):
@@ -138,7 +139,7 @@ def test_the_other_spelling_of_a_listing(zenodo):
 
 
 def test_a_passing_failure_is_retried(zenodo, monkeypatch):
-    monkeypatch.setattr("asd_host.download.zenodo.RETRIES", 1)
+    monkeypatch.setattr("asd_host.builtin.dcase.zenodo.RETRIES", 1)
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     zenodo.failures.append(CONTENT)
     assert zenodo.call().exit_code == 0
@@ -190,8 +191,8 @@ def test_a_wrong_answer_unpacks_nothing(zenodo, page, content, message):
     ],
 )
 def test_a_wrong_archive_unpacks_nothing(zenodo, monkeypatch, tmp_path, files, message):
-    monkeypatch.setattr("asd_host.download.placing.SMALL_BYTES", 1000)
-    monkeypatch.setattr("asd_host.download.placing.MAX_MEMBERS", 2)
+    monkeypatch.setattr("asd_host.builtin.dcase.unpacking.SMALL_BYTES", 1000)
+    monkeypatch.setattr("asd_host.builtin.dcase.unpacking.MAX_MEMBERS", 2)
     zenodo.publish(files)
     result = zenodo.call()
     assert result.exit_code == 1

@@ -1,13 +1,17 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from asd_host.builtin.dcase.score_files import evaluate
+from asd_host.builtin.dcase.submission import submission_files
+from asd_host.builtin.dcase.truth import read_truth
 from asd_host.cli import main
 from asd_host.errors import UsageError
-from asd_host.metrics import evaluate, measure, submission_files
+from asd_host.metrics import measure
 from asd_host.recordings import find_recordings
 
 NAME = "anomaly_score_fan_id_00.csv"
@@ -117,7 +121,7 @@ def test_recordings_missing_from_the_scores_are_named(tmp_path):
     truth = TRUTH + "id_01_3.wav,1\nid_03_0.wav,1\n"
     write(tmp_path, {"anomaly_score_fan_id_01.csv": UNLABELLED, "labels.csv": truth})
     (note,) = evaluate(tmp_path, tmp_path / "labels.csv").notes
-    assert note.endswith("not the official figures: id_01_3.wav.")
+    assert note.endswith("not the official metrics: id_01_3.wav.")
 
 
 @pytest.mark.parametrize(
@@ -156,7 +160,8 @@ def test_a_submission_evaluates_to_the_runs_own_figures(tmp_path, year, section,
         files |= {file: files.get(file, "") + f"{name},{value}\n" for file, value in rows.items()}
         files[f"data/fan/{folder}/{name}"] = ""
     truth = write(tmp_path, files) / style
-    inventory = find_recordings(tmp_path / "data", "dcase", ground_truth=truth)
+    inventory = find_recordings(tmp_path / "data", "dcase")
+    inventory = replace(inventory, recordings=read_truth(truth).apply(inventory.recordings))
     assert [(one.label, one.domain) for one in inventory.recordings[19:21]] == [
         (1, "source"),
         (0, "target"),

@@ -23,7 +23,7 @@ OUTPUTS = ["metrics.json", "report.html", "run.h5", "scores.csv"]
 def processes():
     """Children that start with the host imported, so that a kill falls into its work."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["asd_host.api.runs", "asd_host.builtin.spectrum"])
+    context.set_forkserver_preload(["asd_host.api.runs", "asd_host.builtin.members.spectrum"])
     return context
 
 
@@ -137,12 +137,12 @@ def test_a_read_only_output_is_named_before_any_work(job, tmp_path, monkeypatch)
     assert not (tmp_path / "cache").exists()
 
 
-@pytest.mark.parametrize("shelf", ["digests", "clips", "features", "fits", "scores"])
+@pytest.mark.parametrize("namespace", ["digests", "clips", "features", "fits", "scores"])
 @pytest.mark.parametrize("damage", [lambda data: data[:900], lambda data: data[:-99] + b"x" * 99])
-def test_a_damaged_cache_file_is_made_again(job, tmp_path, shelf, damage, monkeypatch):
+def test_a_damaged_cache_file_is_made_again(job, tmp_path, namespace, damage, monkeypatch):
     monkeypatch.setattr("asd_host.pipeline.survey._SETTLED_NS", 0)
     expected = [verdict.score for verdict in job().scores]
-    paths = list((tmp_path / "cache" / shelf).iterdir())
+    paths = list((tmp_path / "cache" / namespace).iterdir())
     for path in paths:
         path.write_bytes(damage(path.read_bytes()))
     assert paths

@@ -8,9 +8,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from asd_host import Calibration
-from asd_host.builtin.maximum import Maximum
-from asd_host.builtin.mean import Mean
-from asd_host.builtin.rank import Rank
+from asd_host.builtin.members.maximum import Maximum
+from asd_host.builtin.members.mean import Mean
+from asd_host.builtin.members.rank import Rank
 
 MEMBERS = ("a", "b", "c")
 EVEN = np.random.default_rng(0).uniform(size=(25, 3)) * [1, 100, 0.01] + [0, -500, 3]

@@ -1,7 +1,9 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from asd_host.builtin.dcase.truth import read_truth
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.recordings import find_recordings
@@ -108,7 +110,8 @@ def test_ground_truth_labels_the_evaluation_recordings(tmp_path):
     truth.write_text(
         "fan\nid_01_0.wav,anomaly_id_01_7.wav,1\npump\nid_01_0.wav,normal_id_01_7.wav,0\n"
     )
-    inventory = find_recordings(tmp_path, "dcase", ground_truth=truth)
+    inventory = find_recordings(tmp_path, "dcase")
+    inventory = replace(inventory, recordings=read_truth(truth).apply(inventory.recordings))
     assert [one.label for one in inventory.recordings] == [1, 0, None]
 
 

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import asd_host
-from asd_host.manifest import DEFAULT_MANIFEST, source, wire
+from asd_host.builtin import DEFAULT_MANIFEST
+from asd_host.manifest import parsing, wire
 from asd_host.manifest.json_schema import json_schema
-from asd_host.registry import Registry
+from asd_host.registry.plugins import Registry
 
 MANIFESTS = sorted((Path(__file__).parent.parent / "manifests").glob("*.yaml"))
 REGISTRY = Registry()
@@ -45,7 +46,7 @@ def schema():
 @pytest.mark.parametrize("path", MANIFESTS, ids=lambda path: path.name)
 def test_every_shipped_manifest_is_valid_for_the_host_and_for_editors(path, schema):
     assert asd_host.validate(path).members
-    jsonschema.validate(source.parse(path.read_bytes()).data, schema)
+    jsonschema.validate(parsing.parse(path.read_bytes()).data, schema)
 
 
 def test_the_schema_knows_each_plugins_options(schema):
@@ -55,7 +56,9 @@ def test_the_schema_knows_each_plugins_options(schema):
 
 
 def test_the_default_needs_only_the_host():
-    assert all(spec.origin.builtin for spec in asd_host.validate(DEFAULT_MANIFEST).specs)
+    assert all(
+        spec.origin.distribution == "asd-host" for spec in asd_host.validate(DEFAULT_MANIFEST).specs
+    )
 
 
 def test_all_problems_are_listed_with_lines_and_suggestions(load):
@@ -161,14 +164,14 @@ def trees(keys, scalars):
 @given(st.dictionaries(WORDS, trees(WORDS, SCALARS), max_size=4), st.booleans())
 def test_the_parser_reads_what_pyyaml_writes(data, flow):
     text = yaml.safe_dump(data, default_flow_style=flow, allow_unicode=True)
-    assert source.parse(text.encode()).data == data
+    assert parsing.parse(text.encode()).data == data
 
 
 @given(st.text(" \n-:[]{}&*!|>'\"#,?<a1", max_size=40))
 def test_any_text_parses_or_is_refused_with_a_message(text):
     try:
-        assert isinstance(source.parse(text.encode()), source.Source)
-    except source.Unparsable as error:
+        assert isinstance(parsing.parse(text.encode()), parsing.Document)
+    except parsing.Unparsable as error:
         assert error.problem.message
 
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from scipy.stats import hmean
 from sklearn import metrics as oracle
 
+from asd_host.builtin.dcase.submission import submission_files
 from asd_host.contract import Machine
-from asd_host.metrics import auc_pauc, measure, roc_curve, submission_files
+from asd_host.metrics import auc_pauc, measure, roc_curve
 from asd_host.recordings import Recording
 
 values = st.one_of(st.integers(0, 3), st.floats(-1e6, 1e6))

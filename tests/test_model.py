@@ -8,6 +8,7 @@ import pytest
 
 import asd_host
 from asd_host.errors import DamagedFile
+from asd_host.model.schema import FORMAT_VERSION
 from asd_host.store import read_state, write_state
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1"
@@ -46,12 +47,27 @@ def test_a_model_of_format_1_gives_the_scores_that_it_always_gave():
 
 def test_a_model_of_format_1_can_be_added_to(tmp_path):
     model = asd_host.fit(FORMAT_1 / "normal.flac", tmp_path / "new.h5", add=FORMAT_1 / "model.h5")
-    assert [norms.recordings for norms in model.machines.values()] == [13]
+    assert [baseline.recordings for baseline in model.machines.values()] == [13]
+
+
+def test_a_model_of_format_1_keeps_what_it_said_of_itself():
+    with h5py.File(FORMAT_1 / "model.h5") as file:
+        stored = json.loads(file["contents/@json"][:].tobytes())
+    model = asd_host.load_model(FORMAT_1 / "model.h5")
+    (baseline,), then = model.machines.values(), stored["machines"][0]["norms"]
+    assert (baseline.clip_seconds, baseline.recordings, baseline.seconds) == (1, 12, 12)
+    assert baseline.alarm.threshold == then["alarm"]["threshold"]
+    assert list(model.notes) == stored["notes"]
+
+
+def test_every_older_format_has_a_fixture():
+    fixtures = {path.name for path in FORMAT_1.parent.glob("format-*")}
+    assert fixtures >= {f"format-{version}" for version in range(1, FORMAT_VERSION)}
 
 
 def test_a_newer_format_says_so(edited):
-    path = edited(lambda file, _: file.attrs.modify("format_version", 2))
-    with pytest.raises(asd_host.UsageError, match=r"format 2, newer .* Upgrade"):
+    path = edited(lambda file, _: file.attrs.modify("format_version", 99))
+    with pytest.raises(asd_host.UsageError, match=r"format 99, newer .* Upgrade"):
         use(path)
 
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.covariance import ShrunkCovariance
 from sklearn.neighbors import NearestNeighbors
 
-from asd_host.neighbours import Bank, squared_distances, thin, variation
+from asd_host.neighbours import Bank, squared_distances, subsample, variation
 
 
 def cloud(clips, dims, seed=0):
@@ -82,7 +82,7 @@ def test_a_few_target_clips_count_beside_many_source_clips():
 def test_thinning_keeps_order_capacity_and_a_lone_clip(clips, capacity, where):
     vectors, lone = cloud(clips, 4), int(where * clips)
     vectors[lone] += 50
-    kept = thin(vectors.astype("f4") + 1e4, capacity)
+    kept = subsample(vectors.astype("f4") + 1e4, capacity)
     assert lone in kept
     assert len(kept) == min(clips, capacity)
     assert (np.diff(kept) > 0).all()

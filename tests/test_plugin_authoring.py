@@ -12,14 +12,17 @@ import venv
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from asd_host import contract
+from asd_host.builtin import DEFAULT_MANIFEST
 from asd_host.cli import main
-from asd_host.manifest import DEFAULT_MANIFEST, load_manifest
-from asd_host.registry import Registry
-from asd_host.simulation import write_dataset
+from asd_host.manifest import load_manifest
+from asd_host.registry import hookspecs
+from asd_host.registry.plugins import Registry
+from asd_host.simulation import simulate, write_dataset
 from asd_host.testing import checks
 
 PAGE = (Path(__file__).parent.parent / "docs" / "plugins.md").read_text("utf-8")
@@ -109,6 +112,19 @@ def test_a_new_plugin_installs_passes_and_runs(tmp_path, kind, name):
     assert default_members() | added <= set(scored_rows(tmp_path / "runs" / name)[0])
 
 
+def test_a_new_command_and_a_new_decoder_install_pass_and_work(tmp_path, pump_model):
+    shell = shell_in(tmp_path)
+    for name, kind, count in ("worst", "command", 3), ("smp", "decoder", 6):
+        advice = shell(f"asd-host new-plugin {name} --kind {kind}").partition("Next:")[2]
+        assert f"All {count} checks passed" in shell(advice)
+        assert f"{count} passed" in shell("pytest -q", tmp_path / f"asd-plugin-{name}")
+    (tmp_path / "new").mkdir()
+    for name, fault in ("fine", None), ("leak", "leak"):
+        sound = simulate("pump", seconds=2, seed=99, fault=fault)
+        np.savetxt(tmp_path / "new" / f"{name}.smp", sound, header="rate 16000")
+    assert "new/leak.smp  ok" in shell(f"asd-host worst {pump_model} new --top 1")
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -152,9 +168,9 @@ def quoted(text):
 
 
 def test_every_hook_and_name_of_the_contract_is_documented():
-    source = inspect.getsource(contract)
+    source = inspect.getsource(contract) + inspect.getsource(hookspecs)
     defined = re.findall(r"^(?:class |def )?([A-Za-z]\w*)(?:\(|:| =)", source, re.MULTILINE)
-    assert {"asd_fusers", "Clip", "CONTRACT", "State"} <= set(defined)
+    assert {"asd_fusers", "asd_commands", "Clip", "CONTRACT", "State"} <= set(defined)
     assert set(defined) - {"hookspec"} <= quoted(PAGE)
 
 
@@ -184,5 +200,7 @@ def test_the_documented_building_blocks_exist():
 
 
 def test_every_check_is_documented():
-    for check in checks("mean") + checks("neighbour"):
+    for check in (
+        checks("mean") + checks("neighbour") + checks("wav", samples=["x"]) + checks("demo")
+    ):
         assert f"| {check.title} |" in PAGE

@@ -1,4 +1,4 @@
-"""The READMEs of the reports' plugins, against their code and docs/reports.md."""
+"""The READMEs of the DCASE 2020 papers' plugins, against their code and docs/papers.md."""
 
 import re
 from pathlib import Path
@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from asd_host.manifest import wire
-from asd_host.registry import Registry
+from asd_host.registry.plugins import Registry
 
 ROOT = Path(__file__).parent.parent
-REPORTS = (ROOT / "docs" / "reports.md").read_text("utf-8")
-PLUGINS = sorted(set(re.findall(r"asd-plugin-(\w+)/README", REPORTS)))
+PAPERS = (ROOT / "docs" / "papers.md").read_text("utf-8")
+PLUGINS = sorted(set(re.findall(r"asd-plugin-(\w+)/README", PAPERS)))
 
 
 def readme(folder):
@@ -29,7 +29,7 @@ def test_every_option_is_documented_and_the_example_is_valid(name):
     assert name in {spec.origin.name for spec in ensemble.specs}
 
 
-def test_the_results_are_those_of_the_reports_page():
+def test_the_results_are_those_of_the_papers_page():
     pages = "".join(readme(f"asd-plugin-{name}") for name in PLUGINS)
-    quoted, table = (set(re.findall(r"\|.* / 0\.\d{3} .*", text)) for text in (pages, REPORTS))
+    quoted, table = (set(re.findall(r"\|.* / 0\.\d{3} .*", text)) for text in (pages, PAPERS))
     assert quoted == {row for row in table if "For comparison" not in row}

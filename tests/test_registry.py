@@ -4,26 +4,10 @@ import sys
 import pytest
 
 import asd_host
-from asd_host import registry
-from asd_host.registry import Registry
+from asd_host.registry import plugins
+from asd_host.registry.plugins import Registry
 
 HOOK = "import asd_host\n@asd_host.hookimpl\ndef asd_detectors():\n    return [{}]\n"
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Put a distribution with one entry point on the path."""
-    monkeypatch.syspath_prepend(tmp_path)
-
-    def install(name, source):
-        module = f"made_{tmp_path.name}"
-        (tmp_path / f"{module}.py").write_text(source)
-        info = tmp_path / "made-1.0.dist-info"
-        info.mkdir()
-        (info / "METADATA").write_text("Name: made\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text(f"[asd_host]\n{name} = {module}\n")
-
-    return install
 
 
 @pytest.mark.parametrize(
@@ -62,7 +46,7 @@ def test_a_name_claimed_twice_names_both(install):
 
 
 def test_a_missing_plugin_of_ours_comes_with_a_command_that_uses_no_index(monkeypatch):
-    monkeypatch.setattr(registry.metadata, "entry_points", lambda group: [])
+    monkeypatch.setattr(plugins, "installed", lambda group: {})
     command = r"pip install \. plugins/asd-torch plugins/asd-plugin-semivae"
     with pytest.raises(asd_host.UsageError, match=command):
         Registry().plugin("semivae")

@@ -11,9 +11,9 @@ import soundfile
 from sklearn.metrics import roc_auc_score
 
 import asd_host
-from asd_host.manifest import DEFAULT_MANIFEST
+from asd_host.builtin import DEFAULT_MANIFEST
 from asd_host.pipeline.calibration import completed
-from asd_host.sources import plugin_code
+from asd_host.simulation import write_dataset
 
 NOTHING = {"extracting": 0, "fitting": 0, "scoring": 0}
 LOTTERY = {"features": {"loud": {"use": "unruly"}}}
@@ -28,7 +28,7 @@ def scores(run):
     return {verdict.recording.name: verdict.score for verdict in run.scores}
 
 
-def assert_figures_are_scikit_learns(folder):
+def assert_metrics_are_scikit_learns(folder):
     metrics = json.loads((folder / "metrics.json").read_text())
     scored = [row for row in rows(folder) if row["status"] == "ok"]
     for entry in metrics["machines"]:
@@ -48,16 +48,16 @@ def test_a_run_writes_its_files_and_prints_its_table(asd, write_manifest, simula
     found = rows(tmp_path / "out")
     columns = "path machine_type machine_id label score alarm status near white"
     assert (len(found), list(found[0])) == (12, columns.split())
-    assert len(assert_figures_are_scikit_learns(tmp_path / "out")["machines"]) == 2
+    assert len(assert_metrics_are_scikit_learns(tmp_path / "out")["machines"]) == 2
     with h5py.File(tmp_path / "out" / "run.h5") as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert file["scores/score"][:].tolist() == [float(row["score"]) for row in found]
 
 
 def test_the_default_hears_real_faults(shared_data, tmp_path):
     run = asd_host.run(DEFAULT_MANIFEST, data=shared_data / "mimii", output=tmp_path, jobs=0)
     assert [verdict.status for verdict in run.scores] == ["ok"] * 108
-    assert assert_figures_are_scikit_learns(tmp_path)["mean"]["auc"] > 0.8
+    assert assert_metrics_are_scikit_learns(tmp_path)["mean"]["auc"] > 0.8
 
 
 def test_a_second_run_redoes_only_what_changed(run_small):
@@ -114,7 +114,7 @@ def test_the_seed_decides_and_repeats_are_averaged(run_small, unruly):
 
     first = run("a")
     verdict = first.scores[0]
-    fits = [fit for fit in first.model._file.contents.fits if fit.group == str(verdict.machine)]
+    fits = [fit for fit in first.model.file.contents.fits if fit.group == str(verdict.machine)]
     offsets = {np.random.default_rng(fit.seed).random() for fit in fits}
     loudness = soundfile.read(verdict.path)[0].std()
     assert len(offsets) == 3
@@ -130,13 +130,13 @@ def test_the_seed_decides_and_repeats_are_averaged(run_small, unruly):
 def test_scope_and_holdout_decide_what_a_fit_hears(run_small, unruly, scope, holdout, heard):
     member = {"lot": {"use": "unruly", "scope": scope}}
     run = run_small(plugins=[unruly], detectors=member, holdout=holdout, **LOTTERY)
-    file = run.model._file
+    file = run.model.file
     assert [len(file.state("fits", n)["heard"]) for n in range(len(file.contents.fits))] == heard
 
 
 def test_held_out_scores_come_from_fits_that_did_not_hear_the_clip(run_small):
     def nearest(**more):
-        return run_small(**more).model._file.state("machines", 0, "normal")["members"][:, 0]
+        return run_small(**more).model.file.state("machines", 0, "normal")["members"][:, 0]
 
     assert nearest().min() > 0.1
     assert nearest(holdout=False).max() == 0
@@ -158,7 +158,7 @@ def test_an_unreadable_recording_gets_a_reason_and_stops_no_other(
     bad = [row for row in rows(tmp_path / "out") if row["status"] != "ok"]
     assert [(row["score"], row["alarm"]) for row in bad] == [("", "")] * 2
     assert bad[1]["status"].startswith("silent")
-    assert_figures_are_scikit_learns(tmp_path / "out")
+    assert_metrics_are_scikit_learns(tmp_path / "out")
 
 
 def test_a_recording_in_train_and_test_is_reported_whatever_its_format(run_small, own_data):
@@ -214,7 +214,7 @@ def test_the_demo_finds_its_simulated_faults_and_says_that_they_are_simulated(as
     assert result.exit_code == 0
     assert result.stdout.startswith("Simulated machines")
     assert "ALARM" in result.stdout
-    assert assert_figures_are_scikit_learns(tmp_path)["mean"]["auc"] > 0.9
+    assert assert_metrics_are_scikit_learns(tmp_path)["mean"]["auc"] > 0.9
 
 
 def test_run_and_score_give_the_same_events_also_for_short_recordings(own_data, tmp_path):
@@ -229,16 +229,16 @@ def test_run_and_score_give_the_same_events_also_for_short_recordings(own_data, 
 
 
 def test_the_windows_of_a_recording_are_held_out_together(run_small, tmp_path):
-    """Here they are near twins, so that one would vouch for another."""
-    (folder := tmp_path / "twins/fan/train").mkdir(parents=True)
+    """Here they are near-duplicates, so that one would vouch for another."""
+    (folder := tmp_path / "similar/fan/train").mkdir(parents=True)
     for index, noise in enumerate(np.random.default_rng(0).normal(0, 0.02, (7, 16000))):
         soundfile.write(folder / f"normal_id_00_{index:08}.wav", noise, 16000)
-    apart = run_small(tmp_path / "twins").model._file.state("machines", 0, "normal")["members"]
+    apart = run_small(tmp_path / "similar").model.file.state("machines", 0, "normal")["members"]
     for path in folder.iterdir():
         sound = soundfile.read(path)[0]
         soundfile.write(path, np.concatenate([sound, 0.9 * sound, 0.8 * sound]), 16000)
-    run = run_small(tmp_path / "twins", audio={"clip_seconds": 1})
-    held = run.model._file.state("machines", 0, "normal")["members"]
+    run = run_small(tmp_path / "similar", audio={"clip_seconds": 1})
+    held = run.model.file.state("machines", 0, "normal")["members"]
     assert held[:, 0].min() > apart[:, 0].min() / 2
 
 
@@ -256,22 +256,34 @@ def test_a_file_is_not_taken_for_another_of_equal_size_and_times(run_small, own_
     assert scores(run_small(own_data))[name] == before[donor]
 
 
-def test_editing_a_plugin_or_the_package_under_it_changes_its_key(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "asd_base").mkdir()
-    plugin, base = tmp_path / "mine.py", tmp_path / "asd_base" / "__init__.py"
-    keys = set()
-    for own, under in ("a", "a"), ("b", "a"), ("b", "b"):
-        plugin.write_text(f"def fit():\n    from asd_base import {own}\n")
-        base.write_text(under)
-        keys.add(plugin_code(plugin, in_package=False))
-    assert len(keys) == 3
+def test_run_and_score_explain_alike_whatever_the_members_own_score(tmp_path):
+    """At so low a threshold, some clips alarm that no member scores high."""
+    write_dataset(tmp_path / "data", kinds=["fan"], train=30, normal=60, faulty=0, seconds=1)
+    manifest = tmp_path / "loose.yaml"
+    manifest.write_text(DEFAULT_MANIFEST.read_text() + "alarm: {false_alarm_rate: 0.5}\n")
+    run = asd_host.run(manifest, data=tmp_path / "data", output=tmp_path / "out", jobs=0)
+    again = run.model.score(*(verdict.path for verdict in run.scores))
+    assert sum(verdict.alarm for verdict in again) > 10
+    assert [v.events for v in again] == [v.events for v in run.scores]
 
 
-def test_another_host_redoes_the_work(run_small, monkeypatch):
-    first = run_small()
-    monkeypatch.setattr("asd_host.pipeline.batches.host_code", lambda: "upgraded")
-    assert run_small().work == first.work
+def test_a_tuned_fuser_counts_a_short_recording_once(run_small, own_data):
+    shutil.rmtree(own_data / "fan")
+    path = own_data / "pump/test/anomaly_id_00_00000000.wav"
+    soundfile.write(path, soundfile.read(path)[0][:11000], 16000)
+    plugin = own_data.parent / "counting.py"
+    plugin.write_text(
+        "import asd_host\n"
+        "class Counting(asd_host.Fuser):\n"
+        "    needs_labels = True\n"
+        "    def fit(self, calibration): return {'labels': calibration.labelled[0].labels}\n"
+        "    def fuse(self, scores): return scores[0]\n"
+        "@asd_host.hookimpl\n"
+        "def asd_fusers(): return [Counting]\n"
+    )
+    run = run_small(own_data, plugins=[plugin], fusion={"use": "counting", "tune_on": "test"})
+    assert sorted(run.model.file.state("machines", 0, "fuser")["labels"]) == [0, 0, 0, 1, 1, 1]
+    assert {len(verdict.clips) for verdict in run.scores} == {1}
 
 
 def test_a_networks_gaps_are_filled_by_rank_so_that_every_clip_sets_the_threshold():

@@ -9,7 +9,7 @@ from hypothesis.extra import numpy as arrays
 
 from asd_host.errors import AsdError, DamagedFile
 from asd_host.store import Cache, key_of, replacing
-from asd_host.store.files import remove_abandoned
+from asd_host.store.atomic import remove_abandoned
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
@@ -51,7 +51,7 @@ def test_a_flipped_bit_is_noticed_or_harmless(cache, data):
     try:
         back = cache.get("scores", "key")
     except DamagedFile:
-        assert not Cache(cache.folder, wary=True).has("scores", "key")
+        assert not Cache(cache.folder, verify=True).has("scores", "key")
     else:
         assert back["plain"] == [1, "two"]
         assert back["values"].tolist() == values.tolist()

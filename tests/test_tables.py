@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asd_host import tables
 from asd_host.errors import UsageError
-from asd_host.recordings import find_recordings
+from asd_host.recordings import csv_files, find_recordings
 
 CLEAN = 'path,machine,split,label\naudio/a.wav,fan,train,normal\n"audio/é, b.wav",fan,test,1\n'
 
@@ -30,8 +29,8 @@ def listed(tmp_path):
 @pytest.fixture
 def numbers(tmp_path):
     def read(*cells):
-        table = tables.Table(tmp_path, (), None)
-        return table.numbers([tables.Row(n, (cell,)) for n, cell in enumerate(cells, 1)], 0)
+        table = csv_files.Table(tmp_path, (), None)
+        return table.numbers([csv_files.Row(n, (cell,)) for n, cell in enumerate(cells, 1)], 0)
 
     return read
 
@@ -115,7 +114,7 @@ def test_a_wrong_table_names_the_line_and_the_cause(listed, text, message):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 50), ("MAX_LINES", 2)])
 def test_limits(listed, monkeypatch, limit, value):
-    monkeypatch.setattr(tables, limit, value)
+    monkeypatch.setattr(csv_files, limit, value)
     with pytest.raises(UsageError, match="at most"):
         listed(CLEAN)
 
@@ -150,7 +149,7 @@ def test_an_ambiguous_number_is_not_guessed(numbers, cells, message):
 
 @given(
     st.lists(st.lists(st.text(st.sampled_from('aé ,;"|\t'), min_size=1), min_size=2, max_size=2)),
-    st.sampled_from(tables.SEPARATORS),
+    st.sampled_from(csv_files.SEPARATORS),
 )
 def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, rows, separator):
     rows = [[f"x{cell}x" for cell in row] for row in rows]
@@ -158,5 +157,5 @@ def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, rows, separator):
     csv.writer(text, delimiter=separator).writerows([["path", "machine"], *rows])
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
-    table = tables.read_table(path, lambda cells: "path" in cells)
+    table = csv_files.read_table(path, lambda cells: "path" in cells)
     assert [list(row.cells) for row in table.rows[table.start + 1 :]] == rows

@@ -14,7 +14,7 @@ import soxr
 from scipy import signal, stats
 
 import asd_host
-from asd_host.manifest import DEFAULT_MANIFEST
+from asd_host.builtin import DEFAULT_MANIFEST
 from asd_host.simulation import simulate, write_dataset
 
 RATE = 16000
@@ -22,7 +22,7 @@ pump = partial(simulate, "pump")
 
 
 def slow(seconds, seed, **more):
-    """A second duty point: the same pump, a fifth slower and 6 dB quieter."""
+    """A second operating condition: the same pump, a fifth slower and 6 dB quieter."""
     sound = pump(seconds=0.8 * seconds, seed=seed, rate=24000, **more)
     return soxr.resample(sound, 0.8 * 24000, RATE) / 2
 
@@ -67,7 +67,7 @@ def spans(model, *parts):
     return [(event.kind, event.start, event.end) for event in events(model, *parts)]
 
 
-def norms(model):
+def baseline(model):
     (only,) = model.machines.values()
     return only
 
@@ -139,19 +139,19 @@ def test_a_bang_just_before_a_stop_is_a_fault(long):
     assert [kind for kind, *_ in spans(long, BEFORE, bang, AFTER)] == ["fault", "stopped"]
 
 
-def test_duty_points_and_the_changes_between_them_are_normal(fit):
+def test_operating_conditions_and_the_changes_between_them_are_normal(fit):
     model = fit([np.concatenate([pump(seconds=90), slow(60, 1)])])
-    assert not norms(model).odd
+    assert not baseline(model).odd
     assert not events(model, BEFORE, slow(61, 2), AFTER, slow(20, 3))
     for fault in (LEAK, slow(5, 4, fault="leak")):
         assert spans(model, fault) == [("fault", 0, 5)]
 
 
-def test_a_duty_point_that_is_added_stops_alarming(fit, long):
+def test_an_operating_condition_that_is_added_stops_alarming(fit, long):
     later = slow(100, 2)
     assert events(long, later)
     model = fit([slow(60, 1)], add=long.path)
-    assert not norms(model).odd and not events(model, BEFORE, later, AFTER)
+    assert not baseline(model).odd and not events(model, BEFORE, later, AFTER)
     for fault in (LEAK, slow(5, 4, fault="leak")):
         assert spans(model, fault) == [("fault", 0, 5)]
 
@@ -166,13 +166,13 @@ def test_one_odd_recording_is_named_and_does_not_deafen(fit, seconds, odd):
         "stopped": room(seconds),
     }[odd]
     model = fit(sounds)
-    assert norms(model).odd == ("002.wav",) and "002.wav" in "".join(model.notes)
+    assert baseline(model).odd == ("002.wav",) and "002.wav" in "".join(model.notes)
     assert not events(model, NORMAL) and spans(model, LEAK) == [("fault", 0, 5)]
 
 
 def test_a_stop_inside_the_training_sound_is_named_with_its_time(fit):
     model = fit([np.concatenate([pump(seconds=60), room(20), pump(seconds=40, seed=1)])])
-    assert norms(model).odd == ("000.wav 1:00-1:20",)
+    assert baseline(model).odd == ("000.wav 1:00-1:20",)
     assert "a stop will pass as normal" in "".join(model.notes)
 
 

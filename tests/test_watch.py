@@ -1,9 +1,9 @@
 import io
 import json
-import os
 import shutil
 import signal
 import sqlite3
+import threading
 import tracemalloc
 
 import numpy as np
@@ -70,7 +70,7 @@ def test_a_stream_of_another_rate_and_two_channels(model, leaky):
 
 
 def test_a_stream_runs_in_constant_memory(model, leaky, monkeypatch):
-    monkeypatch.setattr("asd_host.model.listening._RECENT_CLIPS", 10)
+    monkeypatch.setattr("asd_host.pipeline.verdicts._RECENT_CLIPS", 10)
     stream = io.BytesIO(pcm(leaky) * 8)
     tracemalloc.start()
     try:
@@ -85,17 +85,16 @@ def test_a_stream_runs_in_constant_memory(model, leaky, monkeypatch):
 def test_after_a_stop_no_file_is_skipped_or_repeated(watch, folder, leaky):
     for name in "abc":
         (folder / f"{name}.wav").write_bytes(wav_bytes(leaky[:32000], 16000))
-    seen = []
+    seen, stop = [], threading.Event()
 
     def stop_at_the_second(verdict):
+        assert signal.getsignal(signal.SIGINT) is before
         if verdict.path.stem == "b":
-            os.kill(os.getpid(), signal.SIGINT)
+            stop.set()
         seen.append(verdict.path.stem)
 
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        watch(stop_at_the_second)
-    signal.signal(signal.SIGINT, before)
+    before = signal.getsignal(signal.SIGINT)
+    watch(stop_at_the_second, stop=stop)
     assert seen == ["a", "b"]
     (folder / "0.wav").write_bytes(wav_bytes(leaky[:32000], 16000))
     watch(stop_at_the_second, once=True)
@@ -114,8 +113,8 @@ def test_a_file_is_not_scored_while_its_recorder_pauses(watch, folder, leaky, st
         if clock[0] == 10:
             (folder / "a.wav").write_bytes(whole)
 
-    monkeypatch.setattr("asd_host.watching.folder.time.sleep", sleep)
-    monkeypatch.setattr("asd_host.watching.folder.time.monotonic", lambda: clock[0])
+    monkeypatch.setattr("asd_host.builtin.watch.folder.time.sleep", sleep)
+    monkeypatch.setattr("asd_host.builtin.watch.folder.time.monotonic", lambda: clock[0])
     seen = []
     watch(seen.append, settle=2, once=True)
     assert [(len(verdict.clips), verdict.alarm) for verdict in seen] == [(20, True)]
@@ -167,10 +166,16 @@ def test_a_file_of_an_unknown_machine_is_scored_once_it_is_named(
 
 def test_a_folder_that_goes_away_is_waited_for(watch, folder, leaky, monkeypatch):
     (folder / "a.wav").write_bytes(wav_bytes(leaky[:32000], 16000))
-    steps = iter([lambda: shutil.rmtree(folder), lambda: None, lambda: 1 / 0])
-    monkeypatch.setattr("asd_host.watching.folder.time.sleep", lambda _: next(steps)())
-    with pytest.raises(ZeroDivisionError):
-        watch(print)
+    away, seen, stop = folder.with_name("away"), [], threading.Event()
+
+    def come_back():
+        shutil.copy(away / "a.wav", away / "b.wav")
+        away.rename(folder)
+
+    steps = iter([lambda: folder.rename(away), lambda: None, come_back, stop.set])
+    monkeypatch.setattr("asd_host.builtin.watch.folder.time.sleep", lambda _: next(steps)())
+    watch(seen.append, stop=stop)
+    assert [verdict.path.name for verdict in seen] == ["a.wav", "b.wav"]
 
 
 def test_what_a_plugin_prints_stays_out_of_the_json_lines(asd, run_small, unruly, simulated):

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def test_scores_are_the_same_here_in_threads_and_in_processes(run_small, monkeyp
     [
         ("extract", "nan", r'features "loud" .* from \S+wav: extract returned NaN'),
         ("extract", "shape", r'features "loud" .* from \S+wav: extract returned shape \(3,\)'),
-        ("extract", "refuse", r'features "loud" .* from \S+wav: as asked'),
+        ("extract", "refuse", r'features "loud" .* from \S+wav: damaged: as asked'),
         ("fit", "raise", r'member "lot" .* fitting \w+/00: ZeroDivisionError'),
         ("fit", "object", r'member "lot" .* fitting \w+/00: fit returned object under "model"'),
         ("score", "nan", r'member "lot" .* scoring \S+wav: it returned nan'),
@@ -98,10 +99,10 @@ def test_no_worker_outlives_the_host(write_manifest, simulated, unruly, tmp_path
 def test_an_interrupt_ends_tasks_in_threads_at_their_next_clip():
     clips = []
 
-    def endless(pulse):
+    def endless(reporter):
         for clip in range(6000):
             clips.append(clip)
-            pulse.advance(0.5)
+            reporter.advance(0.5)
             time.sleep(0.01)
 
     def interrupt(stage, done, total):
@@ -109,5 +110,21 @@ def test_an_interrupt_ends_tasks_in_threads_at_their_next_clip():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt), Workers(2, interrupt) as workers:
-        workers.run("Stage", [Task(endless, 1, builtin=True)] * 3)
+        workers.run("Stage", [Task(endless, 1, thread_safe=True)] * 3)
     assert max(clips) < 5999
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_component_runs_in_the_hosts_threads_only_if_it_says_so(run_small, tmp_path, declared):
+    plugin = tmp_path / "where.py"
+    plugin.write_text(
+        "import os, asd_host\n"
+        "class Where(asd_host.Detector):\n"
+        f"    thread_safe = {declared}\n"
+        "    def score(self, clip): return os.getpid()\n"
+        "@asd_host.hookimpl\n"
+        "def asd_detectors(): return [Where]\n"
+    )
+    run = run_small(plugins=[plugin], jobs=2, detectors={"pid": {"use": "where"}})
+    again = run.model.score(run.scores[0].path, jobs=2)
+    assert {v.members["pid"] == os.getpid() for v in [*run.scores, *again]} == {declared}

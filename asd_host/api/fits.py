@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from asd_host.api.model import Model
+from asd_host.api.models import Model
 from asd_host.api.outputs import claim
-from asd_host.api.training import Means, train
-from asd_host.clips import Cutting
+from asd_host.api.training import ExecutionOptions, train
+from asd_host.audio.decoding import Decoders
+from asd_host.audio.segments import Segmenter
+from asd_host.builtin import DEFAULT_MANIFEST
 from asd_host.errors import UsageError
-from asd_host.manifest import DEFAULT_MANIFEST, Ensemble, load_manifest, wire
+from asd_host.manifest import Ensemble, load_manifest, wire
 from asd_host.model.file import ModelFile
-from asd_host.pipeline import kept
+from asd_host.model.training_features import restore
 from asd_host.pipeline.batches import Batch
 from asd_host.recordings import Inventory, find_normal
-from asd_host.registry import Registry
+from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
 from asd_host.store.hdf5 import damage_named
 from asd_host.workers import Progress
@@ -48,8 +50,8 @@ def fit(
     if machine and not add:
         raise UsageError("--machine goes with --add. A new machine is named after its folder.")
     earlier = ModelFile(Path(add)) if add else None
-    if earlier and channel not in (None, heard := earlier.manifest.audio.channel):
-        raise UsageError(f"--add keeps the model's channel, {heard}. Leave out --channel.")
+    if earlier and channel not in (None, trained := earlier.manifest.audio.channel):
+        raise UsageError(f"--add keeps the model's channel, {trained}. Leave out --channel.")
     if earlier:
         ensemble = earlier.ensemble(registry)
     else:
@@ -57,15 +59,16 @@ def fit(
     ensemble = _adjusted(ensemble, registry, false_alarm_rate, channel)
     if ensemble.fuser.cls.needs_labels:
         raise UsageError(f"{ensemble.fuser} needs labels, and fit has none. Use the fuser `mean`.")
-    inventory = find_normal(Path(normal), layout)
-    means = Means(jobs, Cache.at(cache), None, progress)
+    decoders = Decoders.of(registry)
+    inventory = find_normal(Path(normal), layout, decoders)
+    execution = ExecutionOptions(jobs, Cache.at(cache), None, progress)
     claim(output, "model")
     with replacing(output) as partial:
         if earlier:
             with Model(earlier, registry) as model:
-                _extend(model, earlier, ensemble, inventory, machine, means, partial)
+                _extend(model, ensemble, inventory, machine, execution, partial)
         else:
-            train(ensemble, inventory, means, partial, keep_bytes=_KEEP_BYTES)
+            train(ensemble, decoders, inventory, execution, partial, keep_bytes=_KEEP_BYTES)
     return Model(ModelFile(output), registry)
 
 
@@ -82,27 +85,29 @@ def _adjusted(
 
 def _extend(
     model: Model,
-    file: ModelFile,
     ensemble: Ensemble,
     inventory: Inventory,
     machine: str | None,
-    means: Means,
+    execution: ExecutionOptions,
     partial: Path,
 ) -> None:
+    file = model.file
     if not file.contents.keeps_training:
         raise UsageError(
             f"{file.path} does not carry its training features: they were too large, or a member "
             "reads the waveform. Put the old and the new recordings together, and fit again."
         )
-    ensemble = ensemble.fingerprinted()
+    ensemble = ensemble.keyed()
 
     def restored() -> list[Batch]:
         batches: list[Batch] = []
-        for known, norms in file.norms.items():
-            cutting = Cutting(model.rate, ensemble.manifest.audio.channel, norms.clip_seconds)
+        for known, baseline in model.machines.items():
+            segmenter = Segmenter(
+                model.rate, ensemble.manifest.audio.channel, baseline.clip_seconds
+            )
             state = file.machine_state(known, "training")
             with damage_named(file.path):
-                batches += kept.restore(ensemble, known, cutting, state, means.cache)
+                batches += restore(ensemble, known, segmenter, state, execution.cache)
         return batches
 
     added = [
@@ -110,11 +115,12 @@ def _extend(
     ]
     train(
         ensemble,
+        model.decoders,
         Inventory(tuple(added), inventory.ignored, None),
-        means,
+        execution,
         partial,
         keep_bytes=_KEEP_BYTES,
         earlier=restored,
-        unlearned=file.contents.unlearned,
-        pictures={known: file.machine_state(known, "normal")["picture"] for known in file.norms},
+        unlearned=file.unlearned,
+        pictures={known: file.machine_state(known, "normal")["picture"] for known in file.machines},
     )

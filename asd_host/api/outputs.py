@@ -11,10 +11,10 @@ from pathlib import Path
 
 from asd_host.errors import UsageError
 from asd_host.manifest.loading import FIXED_COLUMNS
-from asd_host.model.contents import FIRST_BYTES
+from asd_host.model.schema import FIRST_BYTES
+from asd_host.pipeline.verdicts import Verdict
 from asd_host.store import replacing
-from asd_host.store.files import remove_abandoned
-from asd_host.verdicts import Verdict
+from asd_host.store.atomic import remove_abandoned
 
 SUBMISSION_INDEX = ".asd-host.json"
 """In the submission folder: the names of the files there that a run wrote."""

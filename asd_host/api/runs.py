@@ -1,23 +1,25 @@
-"""``run``: a manifest in; a model, scores, figures and a report out."""
+"""``run``: a manifest in; a model, scores, metrics and a report out."""
 
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from asd_host.api import outputs
-from asd_host.api.model import Model
+from asd_host.api.models import Model
 from asd_host.api.scores import Scores
-from asd_host.api.training import Means, train
+from asd_host.api.training import ExecutionOptions, train
+from asd_host.audio.decoding import Decoders
+from asd_host.builtin.dcase.submission import submission_files
+from asd_host.builtin.dcase.truth import read_truth
+from asd_host.builtin.report import render
 from asd_host.errors import UsageError
-from asd_host.evaluation import Evaluation, evaluate_verdicts
 from asd_host.manifest import Ensemble, load_manifest
-from asd_host.metrics import submission_files
+from asd_host.metrics.evaluation import Evaluation, evaluate_verdicts
 from asd_host.model.file import RUN_FILE, ModelFile
 from asd_host.recordings import Inventory, find_recordings
-from asd_host.registry import Registry
-from asd_host.report import render
+from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
 from asd_host.workers import Progress
 
@@ -55,7 +57,8 @@ def run(
     """Fit, score, fuse and evaluate. ``output`` defaults to runs/<the manifest's name>."""
     manifest, registry = Path(manifest), Registry(plugins)
     ensemble = load_manifest(manifest, registry)
-    inventory = find_data(ensemble, manifest, data)
+    decoders = Decoders.of(registry)
+    inventory = find_data(ensemble, manifest, data, decoders)
     folder = Path(output) if output else Path("runs", manifest.stem)
     for kind, name in _FILES.items():
         outputs.claim(folder / name, kind)
@@ -64,29 +67,29 @@ def run(
     names = list(submission_files(tests, blank, blank, inventory.year))
     outputs.claim_submission(folder / "submission", names)
 
-    means = Means(jobs, Cache.at(cache), scheduler, progress)
+    execution = ExecutionOptions(jobs, Cache.at(cache), scheduler, progress)
     channel = ensemble.manifest.audio.channel
     with ExitStack() as files:
         partial = files.enter_context(replacing(folder / RUN_FILE))
-        result = train(ensemble, inventory, means, partial, keep_bytes=_KEEP_BYTES)
+        result = train(ensemble, decoders, inventory, execution, partial, keep_bytes=_KEEP_BYTES)
         verdicts = result.verdicts
         evaluation = evaluate_verdicts(verdicts, ensemble.names, inventory.year, result.in_sample)
-        figures = {"generator": "asd-host", **evaluation.to_json()}
-        with Model(file := ModelFile(partial), registry):
-            report = render(file, verdicts, evaluation, channel)
+        metrics = {"generator": "asd-host", **evaluation.to_json()}
+        with Model(ModelFile(partial), registry) as model:
+            report = render(model, verdicts, evaluation, channel)
         outputs.stage_text(files, folder / _FILES["report"], report)
-        outputs.stage_text(files, folder / _FILES["metrics"], json.dumps(figures, indent=2) + "\n")
+        outputs.stage_text(files, folder / _FILES["metrics"], json.dumps(metrics, indent=2) + "\n")
         outputs.stage_text(
             files, folder / _FILES["scores"], outputs.scores_csv(verdicts, ensemble.names)
         )
         scores, alarms = [v.score for v in verdicts], [v.alarm for v in verdicts]
         submission = submission_files(tests, scores, alarms, inventory.year)
         outputs.write_submission(folder / "submission", submission)
-    file = ModelFile(folder / RUN_FILE)
+    model = Model(ModelFile(folder / RUN_FILE), registry)
     return Run(
         folder,
-        Model(file, registry),
-        Scores(verdicts, inventory.ignored, file, channel),
+        model,
+        Scores(verdicts, inventory.ignored, model, channel),
         evaluation,
         result.work,
     )
@@ -97,7 +100,9 @@ def validate(manifest: Path | str, *, plugins: Sequence[Path] = ()) -> Ensemble:
     return load_manifest(Path(manifest), Registry(plugins))
 
 
-def find_data(ensemble: Ensemble, manifest: Path, data: Path | str | None) -> Inventory:
+def find_data(
+    ensemble: Ensemble, manifest: Path, data: Path | str | None, decoders: Decoders
+) -> Inventory:
     """Paths in a manifest are relative to it; ``data`` replaces its root."""
     settings = ensemble.manifest.data
 
@@ -110,10 +115,14 @@ def find_data(ensemble: Ensemble, manifest: Path, data: Path | str | None) -> In
     if not root.exists():
         named = f"data.root in {manifest}" if data is None else "--data"
         raise UsageError(f"{root} does not exist ({named}). Point --data at the recordings.")
-    return find_recordings(
+    inventory = find_recordings(
         root,
         settings.layout,
         extra=[located(text) for text in settings.extra],
         types=settings.types,
-        ground_truth=located(settings.ground_truth) if settings.ground_truth else None,
+        decoders=decoders,
     )
+    if not settings.ground_truth:
+        return inventory
+    truth = read_truth(located(settings.ground_truth))
+    return replace(inventory, recordings=tuple(truth.apply(inventory.recordings)))

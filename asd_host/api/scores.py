@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import overload
 
 from asd_host.api.outputs import claim, scores_csv, stage_text
-from asd_host.evaluation import evaluate_verdicts
-from asd_host.model.file import ModelFile
-from asd_host.verdicts import Verdict
+from asd_host.metrics.evaluation import evaluate_verdicts
+from asd_host.model.loaded import LoadedModel
+from asd_host.pipeline.verdicts import Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +19,7 @@ class Scores(Sequence[Verdict]):
     _verdicts: Sequence[Verdict]
     ignored: Sequence[str]
     """The files that were passed over because they are no recordings."""
-    _file: ModelFile
+    _model: LoadedModel
     _channel: int
 
     def __len__(self) -> int:
@@ -39,13 +39,13 @@ class Scores(Sequence[Verdict]):
         """One row for each recording, with the columns of a run's scores.csv."""
         claim(Path(path), "scores")
         with ExitStack() as files:
-            stage_text(files, Path(path), scores_csv(self, self._file.members))
+            stage_text(files, Path(path), scores_csv(self, self._model.file.members))
 
     def write_report(self, path: Path | str) -> None:
         """One self-contained HTML page. It holds the sound of the worst recordings."""
-        from asd_host.report import render
+        from asd_host.builtin.report import render
 
         claim(Path(path), "report")
-        evaluation = evaluate_verdicts(self, self._file.members)
+        evaluation = evaluate_verdicts(self, self._model.file.members)
         with ExitStack() as files:
-            stage_text(files, Path(path), render(self._file, self, evaluation, self._channel))
+            stage_text(files, Path(path), render(self._model, self, evaluation, self._channel))

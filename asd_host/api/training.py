@@ -4,20 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from asd_host.audio.decoding import Decoders
+from asd_host.builtin import alarm
 from asd_host.contract import Array, Machine
 from asd_host.errors import DamagedFile
 from asd_host.manifest import Ensemble
 from asd_host.model.saving import save
+from asd_host.pipeline import scoring
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.runner import Pipeline, Result
 from asd_host.recordings import Inventory
+from asd_host.registry.digests import code_of
+from asd_host.registry.origins import Origin
 from asd_host.store import Cache
 from asd_host.wording import counted, listed
 from asd_host.workers import Progress, Workers
 
 
 @dataclass(frozen=True)
-class Means:
+class ExecutionOptions:
     """Where the work is done. None of it changes a result."""
 
     jobs: int | None
@@ -28,8 +33,9 @@ class Means:
 
 def train(
     ensemble: Ensemble,
+    decoders: Decoders,
     inventory: Inventory,
-    means: Means,
+    execution: ExecutionOptions,
     partial: Path,
     *,
     keep_bytes: int,
@@ -38,10 +44,10 @@ def train(
     pictures: Mapping[Machine, Array] | None = None,
 ) -> Result:
     """Run the pipeline, and write the model to ``partial``."""
-    ensemble, recordings = ensemble.fingerprinted(), inventory.recordings
+    ensemble, recordings = ensemble.keyed(), inventory.recordings
 
     def attempt(cache: Cache) -> Result:
-        result = Pipeline(ensemble, cache, workers).run(recordings, earlier())
+        result = Pipeline(ensemble, decoders, alarm, cache, workers).run(recordings, earlier())
         result.notes[:0] = inventory.notes
         result.unlearned += unlearned
         if ignored := inventory.ignored:
@@ -49,12 +55,20 @@ def train(
         save(result, cache, partial, keep_bytes=keep_bytes, pictures=pictures or {})
         return result
 
-    with Workers(means.jobs, means.progress) as workers:
-        if means.scheduler:
-            plugins = {spec.origin: spec.code for spec in ensemble.specs if spec.kind != "fuser"}
+    with Workers(execution.jobs, execution.progress) as workers:
+        if execution.scheduler:
             folders = sorted({recording.path.parent for recording in recordings})
-            workers.connect(means.scheduler, plugins, means.cache.folder, folders)
+            workers.connect(
+                execution.scheduler, _code(ensemble, decoders), execution.cache.folder, folders
+            )
         try:
-            return attempt(means.cache)
+            return attempt(execution.cache)
         except DamagedFile:
-            return attempt(replace(means.cache, wary=True))
+            return attempt(replace(execution.cache, verify=True))
+
+
+def _code(ensemble: Ensemble, decoders: Decoders) -> dict[Origin | str, str]:
+    """The digests of all the code that tasks run. Scoring imports the stages before it."""
+    modules = [scoring.__name__, *(o.module for o in decoders.origins if isinstance(o.module, str))]
+    code: dict[Origin | str, str] = {module: code_of(module).digest for module in modules}
+    return code | {spec.origin: spec.code for spec in ensemble.specs if spec.kind != "fuser"}

@@ -1,4 +1,4 @@
-"""Mono samples as the bytes of a 16-bit file."""
+"""Mono samples as the bytes of a WAV file."""
 
 import io
 
@@ -9,19 +9,10 @@ from asd_host.contract import Array
 
 def wav_bytes(samples: Array, rate: int) -> bytes:
     """Encode ``(samples,)``, full scale 1, as a 16-bit WAV. Louder samples are clipped."""
-    return _encode(samples, rate, "WAV")
-
-
-def flac_bytes(samples: Array, rate: int) -> bytes:
-    """Encode ``(samples,)``, full scale 1, as a 16-bit FLAC. Louder samples are clipped."""
-    return _encode(samples, rate, "FLAC")
-
-
-def _encode(samples: Array, rate: int, format: str) -> bytes:
     import soundfile
 
-    # Rounded here, so that both formats hold the same integers and reading is the exact inverse.
+    # Rounded here, so that reading is the exact inverse.
     integers = np.rint(samples * 32768.0).clip(-32768, 32767).astype(np.int16)
     buffer = io.BytesIO()
-    soundfile.write(buffer, integers, rate, format=format, subtype="PCM_16")
+    soundfile.write(buffer, integers, rate, format="WAV", subtype="PCM_16")
     return buffer.getvalue()

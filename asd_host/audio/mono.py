@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from asd_host.contract import Array
-from asd_host.errors import UnreadableRecording, UsageError
+from asd_host.errors import Cause, UnreadableRecording, UsageError
 
 PASSBAND = 0.9
 """Resampling leaves sound as it was up to this fraction of half the lower rate, then rolls off."""
@@ -22,8 +22,8 @@ def channel_index(channel: int, channels: int) -> int:
         raise UsageError(f"There is no channel {channel}: channels count from 1.")
     if channel > channels > 1:
         raise UnreadableRecording(
-            f"no such channel: it has {channels} channels, so no channel {channel}; "
-            f"choose one with {_CHOOSE}"
+            f"it has {channels} channels, so no channel {channel}; choose one with {_CHOOSE}",
+            Cause.NO_SUCH_CHANNEL,
         )
     return min(channel, channels) - 1
 
@@ -42,11 +42,12 @@ def refuse_silent_channel(blocks: Iterable[Array], index: int) -> Iterator[Array
         if not live.any() and ((block[0] != rest).any() or (block[1:] != block[:-1]).any()):
             live = (block != rest).any(axis=0)
     if rest is None:
-        raise UnreadableRecording("no samples: it ends before the first one")
+        raise UnreadableRecording("it ends before the first one", Cause.NO_SAMPLES)
     if live.any():
         raise UnreadableRecording(
-            f"silent channel: channel {index + 1} is digital silence but channel "
-            f"{live.argmax() + 1} has sound; choose it with {_CHOOSE}"
+            f"channel {index + 1} is digital silence but channel "
+            f"{live.argmax() + 1} has sound; choose it with {_CHOOSE}",
+            Cause.SILENT_CHANNEL,
         )
 
 
@@ -55,15 +56,15 @@ def to_float(samples: Array) -> Array:
     if samples.dtype.kind == "f":
         peak = max(float(samples.max()), -float(samples.min()))
         if not np.isfinite(peak):
-            raise UnreadableRecording("not finite: some of its samples are NaN or infinite")
+            raise UnreadableRecording("some of its samples are NaN or infinite", Cause.NOT_FINITE)
         if peak > MAX_MAGNITUDE:
             raise UnreadableRecording(
-                f"out of limits: a sample of magnitude {peak:.3g}, where full scale is 1"
+                f"a sample of magnitude {peak:.3g}, where full scale is 1", Cause.OUT_OF_LIMITS
             )
         return samples.astype(np.float32)
     floats = samples.astype(np.float32)
     if samples.dtype.kind == "u":
-        floats -= 128
+        floats -= 2.0 ** (8 * samples.itemsize - 1)
     floats *= 2.0 ** (1 - 8 * samples.itemsize)
     return floats
 
@@ -81,3 +82,17 @@ def resample(blocks: Iterable[Array], source_rate: int, rate: int) -> Iterator[A
             yield samples
     if (samples := resampler.resample_chunk(np.empty(0, np.float32), last=True)).size:
         yield samples
+
+
+def joined(pieces: Iterable[Array], length: int) -> Iterator[Array]:
+    """Join consecutive pieces into blocks of at least ``length``, and a shorter last one."""
+    held: list[Array] = []
+    count = 0
+    for piece in pieces:
+        held.append(piece)
+        count += len(piece)
+        if count >= length:
+            yield np.concatenate(held)
+            held, count = [], 0
+    if held:
+        yield held[0] if len(held) == 1 else np.concatenate(held)

@@ -27,5 +27,5 @@ fusion:
     weights: {signature: 7, peaks: 4, impacts: 2, broadband: 3, tones: 1}
     # On clean sound these hardly vary, and their least wobble would outweigh the others.
     floors: {signature: 0.1, peaks: 0.1}
-    # A new speed must not let these drown broadband. A new tone is heard by tones alone.
+    # A new speed must not let these drown broadband. A new tone is detected by tones alone.
     limits: {signature: 8, peaks: 16, impacts: 24}

@@ -30,5 +30,5 @@ machine_option = click.option(
     "--machine", metavar="NAME", help="Which of the model's machines made the sound."
 )
 channel_option = click.option(
-    "--channel", type=click.IntRange(1), metavar="N", help="The channel to hear, counting from 1."
+    "--channel", type=click.IntRange(1), metavar="N", help="The channel to use, counting from 1."
 )

@@ -15,7 +15,7 @@ from asd_host.errors import UnreadableRecording
 from asd_host.wording import clock, counted, printable
 
 if TYPE_CHECKING:
-    from asd_host import Event, Model, Verdict
+    from asd_host import Event, Model, Run, Verdict
     from asd_host.workers import Progress
 
 _QUIET_SECONDS = 1.0
@@ -147,3 +147,21 @@ def _note_some(lines: Iterable[str]) -> None:
         note(line)
     if len(every) > _MOST_LISTED:
         note(f"... and {len(every) - _MOST_LISTED:,} more.")
+
+
+def print_run(run: "Run") -> None:
+    from asd_host.cli.metrics_table import print_metrics
+    from asd_host.metrics.evaluation import TUNED
+
+    print_model_notes(run.model)
+    print_unscored(run.scores)
+    metrics = run.metrics
+    members = metrics.members if len(metrics.members) > 1 else {}
+    print_metrics(metrics.fused, members)
+    if metrics.in_sample and (mean := metrics.in_sample.mean):
+        click.echo("The fused metrics above are cross-validated.")
+        click.echo(f"In sample: AUC {mean.auc:.3f}, pAUC {mean.pauc:.3f}; {TUNED}.")
+    click.echo(summary(run.scores))
+    done = ", ".join(f"{stage} {count}" for stage, count in run.work.items())
+    note(f"Tasks not found in the cache: {done}.")
+    click.echo(f"Results are in {click.format_filename(run.output)}; open report.html there.")

@@ -6,9 +6,10 @@ from typing import Any, Generic, Self, TypeVar, cast
 
 from asd_host.contract import Component, Detector, Extractor, Fuser, Scope
 from asd_host.errors import PluginError
-from asd_host.guard import blame
 from asd_host.manifest.schema import Manifest
-from asd_host.registry import Kind, Origin, load_plugin
+from asd_host.registry.guard import blame
+from asd_host.registry.origins import Origin
+from asd_host.registry.plugins import Kind, load_plugin
 
 C = TypeVar("C", bound=Component, covariant=True)
 
@@ -22,10 +23,11 @@ class Spec(Generic[C]):
     options: str
     """As JSON, with every default filled in."""
     origin: Origin
-    code: str
     name: str = field(compare=False)
     """Its name in the manifest, for messages."""
     fingerprint: str = ""
+    code: str = ""
+    """The digest of the plugin's source. Set only where results are cached."""
 
     def __str__(self) -> str:
         role = {"extractor": "features", "detector": "member", "fuser": "fuser"}[self.kind]
@@ -34,7 +36,7 @@ class Spec(Generic[C]):
     @property
     def cls(self) -> type[C]:
         plugin = load_plugin(self.origin)
-        if plugin.code != self.code:
+        if self.code and plugin.code != self.code:
             raise PluginError(f'plugin "{self.origin.name}" was edited during the run. Run again.')
         return cast(type[C], plugin.find(self.kind, self.use))
 
@@ -61,8 +63,8 @@ class Member:
         return self.detector.name
 
     @property
-    def builtin(self) -> bool:
-        return self.detector.origin.builtin
+    def thread_safe(self) -> bool:
+        return self.detector.cls.thread_safe
 
 
 @dataclass(frozen=True)
@@ -92,4 +94,16 @@ class Ensemble:
             with blame(str(spec), "giving its fingerprint"):
                 prints[spec] = replace(spec, fingerprint=str(spec.make().fingerprint()))
         members = (replace(m, features=m.features and prints[m.features]) for m in self.members)
+        return replace(self, members=tuple(members))
+
+    def keyed(self) -> Self:
+        """With the fingerprints and the digests of code that cache keys need."""
+
+        def keyed(spec: Spec[C]) -> Spec[C]:
+            return replace(spec, code=load_plugin(spec.origin).current_code())
+
+        members = (
+            replace(m, detector=keyed(m.detector), features=m.features and keyed(m.features))
+            for m in self.fingerprinted().members
+        )
         return replace(self, members=tuple(members))

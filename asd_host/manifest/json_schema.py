@@ -5,7 +5,7 @@ from typing import Any
 
 from asd_host.errors import PluginError
 from asd_host.manifest.schema import Manifest
-from asd_host.registry import Kind, Registry, kind_of
+from asd_host.registry.plugins import Kind, Registry, kind_of
 
 _ENTRIES: dict[Kind, str] = {"extractor": "Use", "detector": "DetectorUse", "fuser": "FuserUse"}
 

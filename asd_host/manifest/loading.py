@@ -8,14 +8,12 @@ from pydantic import ValidationError
 
 from asd_host.contract import Component, Detector, Fuser
 from asd_host.errors import AsdError, UsageError, suggest
-from asd_host.guard import blame
 from asd_host.manifest.ensemble import Ensemble, Member, Spec
+from asd_host.manifest.parsing import MAX_BYTES, Document, Location, Problem, Unparsable, parse
 from asd_host.manifest.problems import problems_of
 from asd_host.manifest.schema import FuserUse, Manifest
-from asd_host.manifest.source import MAX_BYTES, Location, Problem, Source, Unparsable, parse
-from asd_host.registry import Kind, Registry
-
-DEFAULT_MANIFEST = Path(__file__).parent.parent / "builtin" / "default.yaml"
+from asd_host.registry.guard import blame
+from asd_host.registry.plugins import Kind, Registry
 
 FIXED_COLUMNS = ("path", "machine_type", "machine_id", "label", "score", "alarm", "status")
 """The columns of scores.csv that come before the members', and so cannot name a member."""
@@ -25,38 +23,38 @@ def load_manifest(path: Path, registry: Registry) -> Ensemble:
     """Raises one UsageError that lists every problem, each with its line."""
     try:
         with path.open("rb") as file:
-            source = parse(file.read(MAX_BYTES + 1))
+            document = parse(file.read(MAX_BYTES + 1))
     except OSError as error:
         raise UsageError(f"cannot read the manifest {path}: {error.strerror}.") from None
     except Unparsable as error:
-        source = Source(problems=[error.problem])
-        raise UsageError(_listing(str(path), source)) from None
-    return _checked(source, registry, str(path))
+        document = Document(problems=[error.problem])
+        raise UsageError(_listing(str(path), document)) from None
+    return _checked(document, registry, str(path))
 
 
 def wire(data: dict[str, Any], registry: Registry, where: str) -> Ensemble:
     """The same for a manifest that has no text: a model's, or one built in Python."""
-    return _checked(Source(data), registry, where)
+    return _checked(Document(data), registry, where)
 
 
-def _checked(source: Source, registry: Registry, where: str) -> Ensemble:
-    data = source.data
+def _checked(document: Document, registry: Registry, where: str) -> Ensemble:
+    data = document.data
     if not isinstance(data, dict):
         raise UsageError(f"{where}: a manifest is a mapping with at least the key `detectors`.")
     try:
         manifest = Manifest.model_validate(data)
     except ValidationError as error:
-        source.problems += problems_of(error, Manifest, data)
-    wiring = _Wiring(data, registry, source.problems)
-    if source.problems:
-        raise UsageError(_listing(where, source))
+        document.problems += problems_of(error, Manifest, data)
+    wiring = _Wiring(data, registry, document.problems)
+    if document.problems:
+        raise UsageError(_listing(where, document))
     return wiring.ensemble(manifest)
 
 
-def _listing(where: str, source: Source) -> str:
+def _listing(where: str, document: Document) -> str:
     rows = []
-    for problem in source.problems:
-        line = problem.line or (source.line(problem.location) if source.lines else 0)
+    for problem in document.problems:
+        line = problem.line or (document.line(problem.location) if document.lines else 0)
         key = ".".join(map(str, problem.location))
         parts = [f"{where}:{line}" if line else where, key, problem.message]
         rows.append((line, ": ".join(filter(None, parts))))
@@ -126,7 +124,7 @@ class _Wiring:
             self._problems += problems_of(error, cls.Options, given, (*location, "options"))
         else:
             name = use if kind == "fuser" else str(location[-1])
-            self._specs[location] = Spec(kind, use, options, plugin.origin, plugin.code, name)
+            self._specs[location] = Spec(kind, use, options, plugin.origin, name)
         return cls
 
     def _connect(self, name: str, cls: type[Detector], wanted: Any, known: list[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from asd_host.errors import suggest
-from asd_host.manifest.source import Location, Problem
+from asd_host.manifest.parsing import Location, Problem
 
 
 def problems_of(

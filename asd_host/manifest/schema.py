@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from asd_host.contract import Scope
 
 MIN_CLIP_SECONDS, MAX_CLIP_SECONDS = 0.5, 120
-MIN_RATE, MAX_RATE = 4000, 384_000
+MIN_MODEL_RATE, MAX_MODEL_RATE = 4000, 384_000
 
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
@@ -44,10 +44,10 @@ class Data(Section):
 
 
 class Audio(Section):
-    rate: Annotated[int, Field(ge=MIN_RATE, le=MAX_RATE)] | Literal["auto"] = Field(
+    rate: Annotated[int, Field(ge=MIN_MODEL_RATE, le=MAX_MODEL_RATE)] | Literal["auto"] = Field(
         "auto", description="Sample rate in Hz. auto: 16000, or the training files' rate if lower."
     )
-    channel: int = Field(1, ge=1, description="The channel to hear, counting from 1.")
+    channel: int = Field(1, ge=1, description="The channel to use, counting from 1.")
     clip_seconds: (
         Annotated[float, Field(ge=MIN_CLIP_SECONDS, le=MAX_CLIP_SECONDS)] | Literal["auto"]
     ) = Field("auto", description="Clip length. auto: that of short recordings, else 5 s windows.")

@@ -1,1 +1,1 @@
-"""A fitted model: its file, and scoring new sound with it."""
+"""A fitted model: its file's schema, writing and opening it, and scoring new sound with it."""

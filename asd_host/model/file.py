@@ -11,8 +11,9 @@ import numpy as np
 from asd_host.contract import Machine, State
 from asd_host.errors import AsdError, UsageError
 from asd_host.manifest import Ensemble, Manifest, wire
-from asd_host.model.contents import FORMAT_ATTRIBUTE, FORMAT_VERSION, MARK_ATTRIBUTE, Contents
-from asd_host.registry import Registry
+from asd_host.model.migrations import migrate
+from asd_host.model.schema import FORMAT_ATTRIBUTE, FORMAT_VERSION, MARK_ATTRIBUTE, Contents
+from asd_host.registry.plugins import Registry
 from asd_host.store import read_state
 from asd_host.store.hdf5 import damage_named, subgroup
 
@@ -43,15 +44,17 @@ class ModelFile:
                     f"{path} has model format {version}, newer than this asd-host's format "
                     f"{FORMAT_VERSION}. Upgrade asd-host."
                 )
-            self.contents = Contents.model_validate(read_state(subgroup(self._file, "contents")))
+            self._version = int(version)
+            self.contents = Contents.model_validate(self.state("contents"))
             self.manifest = Manifest.model_validate(self.contents.manifest)
             self.members = names = list(self.manifest.detectors)
             for entry in self.contents.machines:
                 fitted = len(entry.fits) == len(names) and all(entry.fits)
-                if list(entry.norms.members) != names or not fitted:
-                    raise ValueError(f"the members of {entry.norms.machine} are not the manifest's")
-        self.norms = {entry.norms.machine: entry.norms for entry in self.contents.machines}
-        self.index = {machine: index for index, machine in enumerate(self.norms)}
+                if list(entry.members) != names or not fitted:
+                    raise ValueError(f"the members of {entry.type} are not the manifest's")
+        self.machines = {Machine(e.type, e.id): e for e in self.contents.machines}
+        self.unlearned = [Machine(entry.type, entry.id) for entry in self.contents.unlearned]
+        self._index = {machine: index for index, machine in enumerate(self.machines)}
 
     @classmethod
     def again(cls, path: Path, model_id: str) -> Self:
@@ -61,13 +64,15 @@ class ModelFile:
         return file
 
     def state(self, *names: object) -> State:
+        """The content of a group, in the current format."""
         if not self.close.alive:  # scores may outlive their model's `with` block
             return self.again(self.resolved, self.contents.id).state(*names)
         with damage_named(self.path):
-            return read_state(subgroup(self._file, *map(str, names)))
+            stored = read_state(subgroup(self._file, *map(str, names)))
+            return migrate(self._version, str(names[-1]), stored)
 
     def machine_state(self, machine: Machine, name: str) -> State:
-        return self.state("machines", self.index[machine], name)
+        return self.state("machines", self._index[machine], name)
 
     def ensemble(self, registry: Registry) -> Ensemble:
         """The model's manifest, wired to plugins that still compute what they did at the fit."""

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from asd_host.contract import Array, Machine, State
-from asd_host.model.contents import (
+from asd_host.model.schema import (
     FIRST_BYTES,
     FORMAT_ATTRIBUTE,
     FORMAT_VERSION,
@@ -19,13 +19,15 @@ from asd_host.model.contents import (
     Contents,
     FitEntry,
     MachineEntry,
+    MemberEntry,
+    NameEntry,
 )
-from asd_host.pipeline import kept
+from asd_host.model.training_features import can_keep, keep
 from asd_host.pipeline.fitting import read_fitted
-from asd_host.pipeline.runner import Result
+from asd_host.pipeline.runner import Learned, Result
+from asd_host.pipeline.verdicts import Verdict
 from asd_host.store import Cache, write_state
 from asd_host.store.hdf5 import writing
-from asd_host.verdicts import Verdict
 from asd_host.wording import listed
 
 
@@ -39,7 +41,7 @@ def save(
 ) -> None:
     """Training features of up to ``keep_bytes`` go in too. ``pictures`` replace the result's."""
     ensemble = result.ensemble
-    keeps = kept.can_keep(ensemble, result.training_batches, cache, keep_bytes)
+    keeps = can_keep(ensemble, result.training_batches, cache, keep_bytes)
     contents = _contents(result, keeps)
     with writing(partial, FIRST_BYTES.encode()) as file:
         file.attrs[MARK_ATTRIBUTE] = np.bytes_(contents.versions["asd-host"])
@@ -55,12 +57,12 @@ def save(
             normal = {
                 "members": learned.held.scores,
                 "fused": learned.fused,
-                "odd": learned.held.odd,
+                "odd": learned.held.outliers.mask,
             }
             picture = pictures.get(machine, learned.picture)
             write_state(group.create_group("normal"), {**normal, "picture": picture})
             if keeps:
-                training = kept.keep(ensemble, learned.held.selection, cache)
+                training = keep(ensemble, learned.held.selection, cache)
                 write_state(group.create_group("training"), training)
         write_state(file.create_group("scores"), _scores(result.verdicts, len(ensemble.members)))
 
@@ -86,14 +88,8 @@ def _contents(result: Result, keeps_training: bool) -> Contents:
             for spec in result.ensemble.specs
         },
         rate=result.rate,
-        machines=tuple(
-            MachineEntry(
-                norms=learned.norms,
-                fits=tuple(tuple(index_of[key] for key in each.keys) for each in learned.fitted),
-            )
-            for learned in result.machines.values()
-        ),
-        unlearned=tuple(result.unlearned),
+        machines=tuple(_machine(learned, index_of) for learned in result.machines.values()),
+        unlearned=tuple(NameEntry(type=m.type, id=m.id) for m in result.unlearned),
         fits=tuple(
             FitEntry(
                 member=fit.member.name,
@@ -110,23 +106,40 @@ def _contents(result: Result, keeps_training: bool) -> Contents:
     )
 
 
+def _machine(learned: Learned, index_of: Mapping[str, int]) -> MachineEntry:
+    baseline = learned.baseline
+    return MachineEntry(
+        type=baseline.machine.type,
+        id=baseline.machine.id,
+        clip_seconds=baseline.clip_seconds,
+        recordings=baseline.recordings,
+        clips=baseline.clips,
+        seconds=baseline.seconds,
+        outliers=baseline.odd,
+        median_score=baseline.median_score,
+        members={name: MemberEntry(mean=m.mean, std=m.std) for name, m in baseline.members.items()},
+        fits=tuple(tuple(index_of[key] for key in each.keys) for each in learned.fitted),
+        alarm=baseline.alarm.entry(),
+    )
+
+
 def _notes(result: Result) -> list[str]:
     """What several machines or fits have to say is said once."""
-    sayers: dict[str, dict[str, None]] = {}
+    subjects: dict[str, dict[str, None]] = {}
     for fit, outcome in result.outcomes:
         for note in outcome.notes:
-            sayers.setdefault(f"{fit.member.name}: {note}", {})[fit.group] = None
+            subjects.setdefault(f"{fit.member.name}: {note}", {})[fit.group] = None
     for machine, learned in result.machines.items():
-        notes = list(learned.norms.alarm.notes)
-        if odd := learned.norms.odd:
+        notes = list(learned.baseline.alarm.notes)
+        if outliers := learned.baseline.odd:
             notes.append(
-                f"unlike the other normal sound: {listed(odd, 20)}. Listen to it. It does not set "
-                "the threshold, but sound like it may pass as normal: if it is not, remove it and "
-                "fit again."
+                f"unlike the other normal sound: {listed(outliers, 20)}. Listen to it. It does "
+                "not set the threshold, but sound like it may pass as normal: if it is not, remove "
+                "it and fit again."
             )
         for note in notes:
-            sayers.setdefault(note, {})[str(machine)] = None
-    notes = [*result.notes, *(f"{listed(who, 3)}: {note}" for note, who in sayers.items())]
+            subjects.setdefault(note, {})[str(machine)] = None
+    notes = [*result.notes, *(f"{listed(who, 3)}: {note}" for note, who in subjects.items())]
     if not result.ensemble.manifest.holdout:
         notes.append(
             "holdout is off, so the threshold comes from clips that the members were fitted on: "
@@ -136,8 +149,8 @@ def _notes(result: Result) -> list[str]:
 
 
 def _scores(verdicts: Sequence[Verdict], members: int) -> State:
-    scored = [verdict.clips for verdict in verdicts if len(verdict.clips)]
-    clips = np.concatenate(scored or [np.empty((0, 3 + members))])
+    scored = [verdict.clip_scores for verdict in verdicts if not verdict.refusal]
+    counts = np.array([len(verdict.clip_scores.score) for verdict in verdicts], int)
     return {
         "recordings": [
             [v.recording.name, v.machine.type, v.machine.id, v.recording.label, v.status]
@@ -145,10 +158,8 @@ def _scores(verdicts: Sequence[Verdict], members: int) -> State:
         ],
         "score": np.array([verdict.score for verdict in verdicts]),
         "alarm": np.array([bool(verdict.alarm) for verdict in verdicts], np.int8),
-        "clip_recording": np.repeat(
-            np.arange(len(verdicts)), [len(v.clips) for v in verdicts] or 0
-        ),
-        "clip_span": clips[:, :2],
-        "clip_score": clips[:, 2],
-        "clip_members": clips[:, 3:],
+        "clip_recording": np.repeat(np.arange(len(verdicts)), counts),
+        "clip_span": np.vstack([np.empty((0, 2)), *(np.array([c.start, c.end]).T for c in scored)]),
+        "clip_score": np.concatenate([np.empty(0), *(clips.score for clips in scored)]),
+        "clip_members": np.vstack([np.empty((0, members)), *(clips.members for clips in scored)]),
     }

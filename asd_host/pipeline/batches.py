@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
 from functools import cached_property
 
-from asd_host.clips import Cutting
-from asd_host.contract import Extractor, Machine
-from asd_host.manifest import Spec
+from asd_host.audio.decoding import Decoders
+from asd_host.audio.segments import Segmenter
+from asd_host.contract import Machine
 from asd_host.pipeline.survey import Source
-from asd_host.sources import host_code
 from asd_host.store import key_of
 
 _USUAL_RECORDINGS = 128
@@ -19,26 +18,26 @@ _MOST_SECONDS = 2400
 class Batch:
     machine: Machine
     split: str
-    cutting: Cutting
+    segmenter: Segmenter
     sources: tuple[Source, ...]
+    decoders: Decoders
     confirmed: bool = False
-    """The user added these to a model as normal, so they are not named as odd."""
+    """The user added these to a model as normal, so they are not named as outliers."""
 
     @cached_property
     def key(self) -> str:
         """Of the sound alone: neither names nor labels are part of it."""
-        digests = [source.digest for source in self.sources]
-        return key_of(digests, astuple(self.cutting), host_code())
+        digests = [(source.digest, source.decoder) for source in self.sources]
+        return key_of(digests, astuple(self.segmenter))
 
     @cached_property
     def seconds(self) -> float:
         return sum(source.seconds for source in self.sources)
 
-    def features_key(self, extractor: Spec[Extractor]) -> str:
-        return key_of(self.key, extractor.identity())
 
-
-def make_batches(sources: Iterable[Source], cutting: Cutting) -> Iterator[Batch]:
+def make_batches(
+    sources: Iterable[Source], segmenter: Segmenter, decoders: Decoders
+) -> Iterator[Batch]:
     """Split one machine's recordings of one split.
 
     The recordings' own digests say where a batch ends, so adding, changing or removing one leaves
@@ -51,12 +50,12 @@ def make_batches(sources: Iterable[Source], cutting: Cutting) -> Iterator[Batch]
         seconds += source.seconds
         chance = max(1 / _USUAL_RECORDINGS, 2 * source.seconds / _MOST_SECONDS)
         if int(source.digest[:8], 16) < chance * 16**8 or seconds >= _MOST_SECONDS:
-            yield _batch(held, cutting)
+            yield _batch(held, segmenter, decoders)
             held, seconds = [], 0.0
     if held:
-        yield _batch(held, cutting)
+        yield _batch(held, segmenter, decoders)
 
 
-def _batch(sources: list[Source], cutting: Cutting) -> Batch:
+def _batch(sources: list[Source], segmenter: Segmenter, decoders: Decoders) -> Batch:
     first = sources[0].recording
-    return Batch(first.machine, first.split, cutting, tuple(sources))
+    return Batch(first.machine, first.split, segmenter, tuple(sources), decoders)

@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from asd_host.contract import Array, Clip, Extractor
-from asd_host.manifest import Spec
+from asd_host.manifest.ensemble import Spec
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import read_data
-from asd_host.pipeline.training import NormalClip
+from asd_host.pipeline.selection import TrainingClip
 from asd_host.store import Cache
 
 _KEPT_BYTES = 256 << 20
@@ -28,7 +28,7 @@ class Feeder:
             yield from self._kept[batch.key]
             return
         held = []
-        for data in read_data(batch, self._features, self._cache):
+        for data in (clip.whole for clip in read_data(batch, self._features, self._cache)):
             self._room -= data.nbytes
             if self._room >= 0:
                 held.append(data)
@@ -36,36 +36,36 @@ class Feeder:
         if self._room >= 0:
             self._kept[batch.key] = held
 
-    def fetch(self, normal: NormalClip) -> Clip:
-        if self._last[0] != normal.batch.key:
-            self._last = normal.batch.key, list(self.stream(normal.batch))
-        return self.clip(normal, self._last[1][normal.row])
+    def fetch(self, clip: TrainingClip) -> Clip:
+        if self._last[0] != clip.batch.key:
+            self._last = clip.batch.key, list(self.stream(clip.batch))
+        return self.clip(clip, self._last[1][clip.row])
 
-    def clip(self, normal: NormalClip, data: Array) -> Clip:
-        batch, recording = normal.batch, normal.recording
-        known = recording.domain, recording.attributes
-        return Clip(batch.machine, batch.cutting.rate, data, self._hertz, *known)
+    def clip(self, clip: TrainingClip, data: Array) -> Clip:
+        batch, recording = clip.batch, clip.recording
+        rate, domain, attributes = batch.segmenter.rate, recording.domain, recording.attributes
+        return Clip(batch.machine, rate, data, self._hertz, domain, attributes)
 
 
 class Clips(Sequence[Clip]):
-    def __init__(self, normals: Sequence[NormalClip], feeder: Feeder) -> None:
-        self._normals, self._feeder = normals, feeder
+    def __init__(self, clips: Sequence[TrainingClip], feeder: Feeder) -> None:
+        self._clips, self._feeder = clips, feeder
 
     def __len__(self) -> int:
-        return len(self._normals)
+        return len(self._clips)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return Clips(self._normals[index], self._feeder)
-        return self._feeder.fetch(self._normals[index])
+            return Clips(self._clips[index], self._feeder)
+        return self._feeder.fetch(self._clips[index])
 
     def __iter__(self) -> Iterator[Clip]:
-        for batch, run in groupby(self._normals, lambda normal: normal.batch):
-            normals = list(run)
-            if normals[0].row > normals[-1].row:  # a reversed slice
-                yield from map(self._feeder.fetch, normals)
+        for batch, run in groupby(self._clips, lambda clip: clip.batch):
+            clips = list(run)
+            if clips[0].row > clips[-1].row:  # a reversed slice
+                yield from map(self._feeder.fetch, clips)
                 continue
-            wanted = {normal.row: normal for normal in normals}
+            wanted = {clip.row: clip for clip in clips}
             for row, data in enumerate(self._feeder.stream(batch)):
                 if row in wanted:
                     yield self._feeder.clip(wanted[row], data)

@@ -8,15 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from asd_host.audio.segments import ClipData
 from asd_host.contract import Array, Detector, Machine, State, Training
 from asd_host.errors import UsageError
-from asd_host.guard import blame, checked_score, checked_state
-from asd_host.manifest import Ensemble, Member
-from asd_host.pipeline.extraction import hertz_of
+from asd_host.manifest.ensemble import Ensemble, Member
 from asd_host.pipeline.feeding import Clips, Feeder
-from asd_host.pipeline.training import NEVER, NormalClip, TrainingSet, groups
+from asd_host.pipeline.members import MemberScorer, hertz_of
+from asd_host.pipeline.selection import NEVER, TrainingSet, scope_groups
+from asd_host.registry.digests import host_code
+from asd_host.registry.guard import blame, checked_state
 from asd_host.store import Cache, create, key_of, read_state, reading, write_state
-from asd_host.workers import Pulse, Task
+from asd_host.workers.task import Reporter, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Fit:
             [training.key for training in self.negatives],
             self.holdout,
             self.seed,
+            host_code(__name__),
         )
 
     @property
@@ -81,7 +84,7 @@ def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[F
         cls = member.detector.cls
         learns = cls.fit is not Detector.fit
         holdout = cls.holdout if learns and ensemble.manifest.holdout else "none"
-        for name, machines in groups(sets, member.scope):
+        for name, machines in scope_groups(sets, member.scope):
             own = tuple(sets[machine] for machine in machines)
             others = [m for m in sorted(sets) if m not in machines] if cls.needs_negatives else []
             negatives = tuple(sets[machine] for machine in others)
@@ -92,7 +95,7 @@ def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[F
 
 
 def derive_seed(*numbers: int) -> int:
-    return int(key_of(1, "seed", numbers)[:8], 16)  # any other recipe changes all seeded figures
+    return int(key_of(1, "seed", numbers)[:8], 16)  # any other recipe changes all seeded results
 
 
 def fit_tasks(fits: Sequence[Fit], cache: Cache) -> list[Task[None]]:
@@ -100,7 +103,7 @@ def fit_tasks(fits: Sequence[Fit], cache: Cache) -> list[Task[None]]:
         Task(
             partial(_fit, fit, cache),
             sum(training.seconds for training in (*fit.sets, *fit.negatives)),
-            fit.member.builtin,
+            fit.member.thread_safe,
         )
         for fit in {fit.key: fit for fit in fits}.values()
         if not cache.has("fits", fit.key)
@@ -117,10 +120,11 @@ def read_fitted(path: Path) -> State:
         return read_state(file["state"])
 
 
-def _fit(fit: Fit, cache: Cache, pulse: Pulse) -> None:
+def _fit(fit: Fit, cache: Cache, reporter: Reporter) -> None:
     spec, features = fit.member.detector, fit.member.features
     clips = [clip for training in fit.sets for clip in training.clips]
-    hertz = hertz_of(features, clips[0].batch.cutting.rate, pulse)
+    rate = clips[0].batch.segmenter.rate
+    hertz = hertz_of(features, rate, reporter)
     feeder = Feeder(features, hertz, cache)
     negatives = Clips([clip for training in fit.negatives for clip in training.clips], feeder)
     outcome = Outcome(np.full(len(clips), np.nan), [], {})
@@ -136,9 +140,9 @@ def _fit(fit: Fit, cache: Cache, pulse: Pulse) -> None:
             Clips(list(compress(clips, chosen)), feeder),
             negatives,
             fit.seed,
-            lambda done, total: pulse.advance((turn + done / max(total, 1)) / (len(rounds) + 1)),
+            lambda done, total: reporter.advance((turn + done / max(total, 1)) / (len(rounds) + 1)),
         )
-        if turn == len(rounds):  # only the fit that is kept has anything to tell
+        if turn == len(rounds):  # only the fit that is kept has anything to report
             training = replace(
                 training,
                 note=lambda text: outcome.notes.append(str(text)),
@@ -146,16 +150,16 @@ def _fit(fit: Fit, cache: Cache, pulse: Pulse) -> None:
                     {str(name): [*map(float, values)]}
                 ),
             )
-        with pulse.calling(spec, f"fitting {fit.group}"):
+        with reporter.calling(spec, f"fitting {fit.group}"):
             return checked_state(spec.make().fit(training))
 
     def score(state: State, chosen: Array) -> None:
-        detector = spec.make()
-        with pulse.calling(spec, "loading its state"):
-            detector.load(state)
-        outcome.normal[chosen] = _scores(
-            fit, detector, list(compress(clips, chosen)), feeder, pulse
-        )
+        scorer = MemberScorer(spec, [state], rate, hertz, reporter)
+        held_out = list(compress(clips, chosen))
+        outcome.normal[chosen] = [
+            scorer.score(clip.machine, ClipData(clip.data), str(name)).whole
+            for name, clip in zip(held_out, Clips(held_out, feeder), strict=True)
+        ]
 
     for turn, fold in enumerate(rounds):
         score(learn(folds != fold, turn), folds == fold)
@@ -165,14 +169,3 @@ def _fit(fit: Fit, cache: Cache, pulse: Pulse) -> None:
         if not rounds:
             score(state, folds != NEVER)
         write_state(file.create_group("outcome"), vars(outcome))
-
-
-def _scores(
-    fit: Fit, detector: Detector, normals: list[NormalClip], feeder: Feeder, pulse: Pulse
-) -> list[float]:
-    scores = []
-    for normal, clip in zip(normals, Clips(normals, feeder), strict=True):
-        as_if_new = replace(clip, domain=None, attributes={})
-        with pulse.calling(fit.member.detector, f"scoring {normal}"):
-            scores.append(checked_score(detector.score(as_if_new)))
-    return scores

@@ -1,24 +1,29 @@
 """Fitting the fuser. One that needs labels never scores the clips that it was tuned on."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
 from asd_host.contract import Array, Calibration, Fuser, Labelled, Machine, State
 from asd_host.errors import UsageError
-from asd_host.guard import blame, checked_score, checked_state
 from asd_host.manifest import Ensemble, Spec
 from asd_host.pipeline.fitting import derive_seed
-from asd_host.pipeline.training import groups
+from asd_host.pipeline.selection import scope_groups
+from asd_host.pipeline.step import Fuse, MeasuredClip
 from asd_host.recordings import Recording
-from asd_host.verdicts import Heard
+from asd_host.registry.guard import blame, checked_score, checked_state
 
 _FOLDS = 5
+_Measured: TypeAlias = Mapping[Recording, Sequence[MeasuredClip]]
+_Rows: TypeAlias = dict[Recording, Array]
+"""Raw scores ``(clips, members)`` of labelled recordings."""
 
 
-class Fusing:
+class FittedFuser:
     """One fuser with its state loaded."""
 
     def __init__(self, spec: Spec[Fuser], state: State) -> None:
@@ -27,34 +32,43 @@ class Fusing:
         with blame(self._who, "loading its state"):
             self._fuser.load(state)
 
-    def __call__(self, members: Array, where: str) -> Array:
-        """``(clips, members)`` to ``(clips,)``. A clip that a member did not score stays NaN."""
+    def __call__(self, members: Array, where: str) -> float:
+        """``(members,)`` to one score; NaN where a member has none."""
+        if any(map(math.isnan, members.tolist())):
+            return math.nan
         members = members.view()
         members.flags.writeable = False
         with blame(self._who, f"fusing {where}"):
-            gaps = np.isnan(members.sum(axis=1)).tolist()
-            return np.array(
-                [
-                    np.nan if gap else checked_score(self._fuser.fuse(row))
-                    for row, gap in zip(members, gaps, strict=True)
-                ]
-            )
+            return checked_score(self._fuser.fuse(members))
+
+    def each(self, rows: Array, where: str) -> Array:
+        """``(clips, members)`` to ``(clips,)``."""
+        return np.array([self(row, where) for row in rows])
+
+
+@dataclass(frozen=True, eq=False)
+class _Rescaled:
+    """A fold's fuser, whose scores are mapped to another scale by their rank."""
+
+    fuser: FittedFuser
+    own: Array
+    other: Array
+
+    def __call__(self, members: Array, where: str) -> float:
+        return float(np.interp(self.fuser(members, where), self.own, self.other))
 
 
 @dataclass(frozen=True)
 class Fusion:
-    fusers: dict[Machine, Fusing] = field(default_factory=dict)
+    fusers: dict[Machine, FittedFuser] = field(default_factory=dict)
     """What the model keeps."""
-    in_sample: dict[Machine, Fusing] = field(default_factory=dict)
+    in_sample: dict[Machine, FittedFuser] = field(default_factory=dict)
     """Tuned on the very test clips that they would score."""
-    out_of_fold: dict[str, Array] = field(default_factory=dict)
-    """Clip scores by recording name, where a machine's labels had to be split into folds."""
+    out_of_fold: dict[Recording, Fuse] = field(default_factory=dict)
+    """Where a machine's labels had to be split into folds."""
 
-    def scores(self, heard: Heard) -> Array:
-        name, machine = heard.recording.name, heard.recording.machine
-        if name in self.out_of_fold:
-            return self.out_of_fold[name]
-        return self.fusers[machine](heard.members, name)
+    def fuser_for(self, recording: Recording) -> Fuse:
+        return self.out_of_fold.get(recording) or self.fusers[recording.machine]
 
 
 def check_labels(ensemble: Ensemble, recordings: Sequence[Recording]) -> None:
@@ -65,19 +79,17 @@ def check_labels(ensemble: Ensemble, recordings: Sequence[Recording]) -> None:
     tuning = [each for each in recordings if each.split == settings.tune_on]
     usable = _tunable(tuning)
     trained = {each.machine for each in recordings if each.split == "train"}
-    for name, machines in groups(trained, settings.scope or "all"):
+    for name, machines in scope_groups(trained, settings.scope or "all"):
         if not usable.intersection(machines):
             raise _too_few_labels(ensemble, name)
 
 
-def fit_fusion(
-    ensemble: Ensemble, normal: Mapping[Machine, Array], heard: Sequence[Heard]
-) -> Fusion:
+def fit_fusion(ensemble: Ensemble, normal: Mapping[Machine, Array], measured: _Measured) -> Fusion:
     """``normal`` is ``(clips, members)``, with NaN where a member did not hold a clip out."""
     settings, fusion = ensemble.manifest.fusion, Fusion()
-    for name, machines in groups(normal, settings.scope or "all"):
+    for name, machines in scope_groups(normal, settings.scope or "all"):
         tuner = _Tuner(ensemble, name, np.concatenate([normal[machine] for machine in machines]))
-        labelled = _labelled(ensemble, machines, heard)
+        labelled = _labelled(ensemble, machines, measured)
         if ensemble.fuser.cls.needs_labels and not labelled:
             raise _too_few_labels(ensemble, name)
         whole = tuner.fit(labelled)
@@ -94,17 +106,18 @@ def fit_fusion(
 
 
 def _labelled(
-    ensemble: Ensemble, machines: Sequence[Machine], heard: Sequence[Heard]
-) -> dict[Machine, list[Heard]]:
+    ensemble: Ensemble, machines: Sequence[Machine], measured: _Measured
+) -> dict[Machine, _Rows]:
     if not ensemble.fuser.cls.needs_labels:
         return {}
-    found: dict[Machine, list[Heard]] = {machine: [] for machine in machines}
-    for each in heard:
-        recording = each.recording
+    found: dict[Machine, _Rows] = {machine: {} for machine in machines}
+    for recording, clips in measured.items():
         tunes = recording.split == ensemble.manifest.fusion.tune_on and recording.label is not None
-        if tunes and recording.machine in found and not np.isnan(each.members).all():
-            found[recording.machine].append(each)
-    return {m: own for m, own in found.items() if _tunable([each.recording for each in own])}
+        if tunes and recording.machine in found:
+            rows = np.array([clip.raw_scores() for clip in clips])
+            if len(rows := rows[~np.isnan(rows).any(axis=1)]):
+                found[recording.machine][recording] = rows
+    return {machine: own for machine, own in found.items() if _tunable(list(own))}
 
 
 def _tunable(recordings: Sequence[Recording]) -> set[Machine]:
@@ -125,43 +138,40 @@ class _Tuner:
         self._ensemble, self._group, self._normal = ensemble, group, normal
         self._seed = derive_seed(ensemble.manifest.seed)
 
-    def fit(self, labelled: Mapping[Machine, Sequence[Heard]]) -> Fusing:
+    def fit(self, labelled: Mapping[Machine, _Rows]) -> FittedFuser:
         spec, held = self._ensemble.fuser, ~np.isnan(self._normal)
         calibration = Calibration(
             self._ensemble.names,
             self._normal[held.all(axis=1)],
             tuple(column[mask] for column, mask in zip(self._normal.T, held.T, strict=True)),
-            tuple(_rows(machine, own) for machine, own in labelled.items()),
+            tuple(_joined(machine, own) for machine, own in labelled.items()),
             self._seed,
         )
         with blame(str(spec), f"fitting {self._group}"):
-            return Fusing(spec, checked_state(spec.make().fit(calibration)))
+            return FittedFuser(spec, checked_state(spec.make().fit(calibration)))
 
     def cross_validate(
-        self, machine: Machine, own: Sequence[Heard], whole: Fusing
-    ) -> dict[str, Array]:
-        """Score each recording with a fuser tuned on the other folds.
+        self, machine: Machine, own: _Rows, whole: FittedFuser
+    ) -> dict[Recording, Fuse]:
+        """For each recording, a fuser tuned on the other folds.
 
         Each fold's fuser has its own scale. A score is therefore turned into its rank among that
         fold's tuning clips, and the rank into the scale of ``whole``, which keeps the order.
         """
+        recordings = list(own)
         shuffled = np.random.default_rng(self._seed).permutation(len(own))
-        dealt = sorted((own[index] for index in shuffled), key=lambda h: h.recording.label or 0)
-        scale = np.sort(whole(_rows(machine, own).scores, self._group))
-        scores = {}
+        dealt = sorted((recordings[index] for index in shuffled), key=lambda r: r.label or 0)
+        scale = np.sort(whole.each(_joined(machine, own).scores, self._group))
+        fusers: dict[Recording, Fuse] = {}
         for fold in range(min(_FOLDS, len(dealt))):
-            tuning = [each for index, each in enumerate(dealt) if index % _FOLDS != fold]
+            tuning = {r: own[r] for index, r in enumerate(dealt) if index % _FOLDS != fold}
             fuser = self.fit({machine: tuning})
-            seen = np.sort(fuser(_rows(machine, tuning).scores, self._group))
+            seen = np.sort(fuser.each(_joined(machine, tuning).scores, self._group))
             quantiles = np.quantile(scale, np.linspace(0, 1, len(seen)))
-            for each in dealt[fold::_FOLDS]:
-                name = each.recording.name
-                scores[name] = np.interp(fuser(each.members, name), seen, quantiles)
-        return scores
+            fusers |= dict.fromkeys(dealt[fold::_FOLDS], _Rescaled(fuser, seen, quantiles))
+        return fusers
 
 
-def _rows(machine: Machine, heard: Sequence[Heard]) -> Labelled:
-    scores = np.concatenate([each.members for each in heard])
-    labels = np.concatenate([np.full(len(each.members), each.recording.label) for each in heard])
-    scored = ~np.isnan(scores).any(axis=1)
-    return Labelled(machine, scores[scored], labels[scored])
+def _joined(machine: Machine, rows: _Rows) -> Labelled:
+    labels = [np.full(len(scores), recording.label) for recording, scores in rows.items()]
+    return Labelled(machine, np.concatenate(list(rows.values())), np.concatenate(labels))

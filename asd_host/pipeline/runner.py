@@ -1,17 +1,19 @@
-"""The one pipeline: recordings in; fitted members, norms and verdicts out."""
+"""The one pipeline: recordings in; fitted members, baselines and verdicts out."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeAlias
 
-from asd_host.clips import Cutting, choose_clip_seconds, choose_rate
+from asd_host.audio.decoding import Decoders
+from asd_host.audio.segments import Segmenter, choose_clip_seconds, choose_rate
 from asd_host.contract import Array, Machine
-from asd_host.errors import UsageError
+from asd_host.errors import Cause, Refusal, UsageError
 from asd_host.manifest import Ensemble
+from asd_host.pipeline.alarm import AlarmMethod
+from asd_host.pipeline.baseline import Baseline
 from asd_host.pipeline.batches import Batch, make_batches
 from asd_host.pipeline.calibration import (
     HeldOut,
@@ -29,27 +31,31 @@ from asd_host.pipeline.fitting import (
     plan_fits,
     read_outcome,
 )
-from asd_host.pipeline.fusion import Fusing, Fusion, check_labels, fit_fusion
-from asd_host.pipeline.scoring import BatchScores, Fitted, fitted_by_machine, scoring_tasks
+from asd_host.pipeline.fusion import FittedFuser, Fusion, check_labels, fit_fusion
+from asd_host.pipeline.members import place
+from asd_host.pipeline.scoring import Fitted, fitted_members, read_measured, scoring_tasks
+from asd_host.pipeline.selection import FEWEST_CLIPS, Selection, select
+from asd_host.pipeline.step import Fuse, MeasuredClip, score_clip
 from asd_host.pipeline.survey import Source, survey
-from asd_host.pipeline.training import FEWEST_CLIPS, Selection, select
+from asd_host.pipeline.verdicts import Verdict, decide
 from asd_host.recordings import Recording
 from asd_host.store import Cache
-from asd_host.verdicts import Heard, Norms, Verdict
 from asd_host.wording import listed
 from asd_host.workers import Task, Workers
+
+_Measured: TypeAlias = Mapping[Recording, Sequence[MeasuredClip]]
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
     """All that a model holds of one machine."""
 
-    norms: Norms
+    baseline: Baseline
     held: HeldOut
     fused: Array
     """The training clips' held-out scores, fused."""
     fitted: Sequence[Fitted]
-    fuser: Fusing
+    fuser: FittedFuser
     picture: Array
 
 
@@ -74,10 +80,18 @@ class Result:
 
 
 class Pipeline:
-    def __init__(self, ensemble: Ensemble, cache: Cache, workers: Workers) -> None:
-        self._ensemble, self._cache, self._workers = ensemble, cache, workers
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        decoders: Decoders,
+        alarms: AlarmMethod,
+        cache: Cache,
+        workers: Workers,
+    ) -> None:
+        self._ensemble, self._decoders, self._alarms = ensemble, decoders, alarms
+        self._cache, self._workers = cache, workers
         self._result = Result(ensemble)
-        self._refused: dict[str, str] = {}  # why, by name, a test recording has no score
+        self._refused: dict[Recording, Refusal] = {}  # why a test recording has no score
         self._tables: dict[str, ClipTable] = {}
 
     def run(self, recordings: Sequence[Recording], earlier: Sequence[Batch] = ()) -> Result:
@@ -89,7 +103,8 @@ class Pipeline:
         check_members(ensemble, sorted(trained | {batch.machine for batch in earlier}))
         check_labels(ensemble, recordings)
 
-        batches = self._batches(survey(recordings, cache, self._workers.progress), earlier)
+        sources = survey(recordings, self._decoders, cache, self._workers.progress)
+        batches = self._batches(sources, earlier)
         self._stage("Extracting", extraction_tasks(batches, ensemble.extractors, cache))
         self._tables = {batch.key: read_table(batch, cache) for batch in batches}
 
@@ -98,21 +113,24 @@ class Pipeline:
         fits = plan_fits(ensemble, {m: selection.training for m, selection in selections.items()})
         self._stage("Fitting", fit_tasks(fits, cache))
         result.outcomes = [(fit, read_outcome(fit, cache)) for fit in fits]
+        held = held_out(ensemble, selections, result.outcomes, self._alarms)
 
-        fitted = fitted_by_machine(ensemble, result.outcomes)
+        fitted = fitted_members(ensemble, fits, {m: own.scores for m, own in held.items()})
         tests = [batch for batch in batches if batch.split != "train" and batch.machine in fitted]
         self._stage("Scoring", scoring_tasks(tests, fitted, cache))
-        heard = [each for batch in tests for each in self._heard(batch, fitted[batch.machine])]
+        measured = self._measured(tests, fitted)
 
-        held = held_out(ensemble, selections, result.outcomes)
-        fusion = fit_fusion(ensemble, {m: own.usual for m, own in held.items()}, heard)
+        fusion = fit_fusion(ensemble, {m: own.inliers for m, own in held.items()}, measured)
         for machine, own in held.items():
             fuser = fusion.fusers[machine]
             fused = fuse_held_out(own, fuser)
-            norms, picture = calibrate(ensemble, own, fused), typical_picture(own, fused)
-            result.machines[machine] = Learned(norms, own, fused, fitted[machine], fuser, picture)
-        self._judge([each for each in recordings if each.split == "test"], heard, fusion)
-        self._note_leaks(selections, heard)
+            baseline = calibrate(ensemble, own, fused, self._alarms)
+            picture = typical_picture(own, fused)
+            result.machines[machine] = Learned(
+                baseline, own, fused, fitted[machine], fuser, picture
+            )
+        self._decide([each for each in recordings if each.split == "test"], measured, fusion)
+        self._note_leaks(selections, measured)
         return result
 
     def _stage(self, name: str, tasks: Sequence[Task[Any]]) -> None:
@@ -123,32 +141,34 @@ class Pipeline:
         runs: dict[tuple[Machine, str], list[Source]] = defaultdict(list)
         for source in sources:
             recording = source.recording
-            if not source.problem:
+            if not source.refusal:
                 runs[recording.machine, recording.split].append(source)
             elif recording.split == "train":
-                self._result.left_out[recording.name] = source.problem
+                self._result.left_out[recording.name] = str(source.refusal)
             else:
-                self._refused[recording.name] = source.problem
+                self._refused[recording] = source.refusal
         normal = {machine: run for (machine, split), run in runs.items() if split == "train"}
         if not normal:
             raise self._nothing_to_learn()
-        cuttings = {batch.machine: batch.cutting for batch in earlier} or self._cuttings(normal)
-        self._result.rate = next(iter(cuttings.values())).rate
+        segmenters = {batch.machine: batch.segmenter for batch in earlier} or self._segmenters(
+            normal
+        )
+        self._result.rate = next(iter(segmenters.values())).rate
         new = [
             replace(batch, confirmed=bool(earlier))
             for (machine, _), run in runs.items()
-            if machine in cuttings
-            for batch in make_batches(run, cuttings[machine])
+            if machine in segmenters
+            for batch in make_batches(run, segmenters[machine], self._decoders)
         ]
         return [*earlier, *new]
 
-    def _cuttings(self, normal: Mapping[Machine, Sequence[Source]]) -> dict[Machine, Cutting]:
+    def _segmenters(self, normal: Mapping[Machine, Sequence[Source]]) -> dict[Machine, Segmenter]:
         """Chosen from the training recordings alone."""
         audio = self._ensemble.manifest.audio
         rates = [[source.rate for source in run] for run in normal.values()]
         rate = audio.rate if audio.rate != "auto" else choose_rate(rates)
         return {
-            machine: Cutting(
+            machine: Segmenter(
                 rate,
                 audio.channel,
                 audio.clip_seconds
@@ -163,7 +183,7 @@ class Pipeline:
         result.training_batches = batches
         machine_of = attrgetter("machine")
         for machine, own in groupby(sorted(batches, key=machine_of), machine_of):
-            selection = select(machine, list(own), self._tables, self._cache)
+            selection = select(machine, list(own), self._tables, self._alarms, self._cache)
             result.left_out |= selection.left_out
             result.notes += selection.notes
             if len(selection.training.clips) >= FEWEST_CLIPS:
@@ -183,53 +203,61 @@ class Pipeline:
             + (f" Left out: {listed(causes)}." if causes else "")
         )
 
-    def _heard(self, batch: Batch, fitted: Sequence[Fitted]) -> list[Heard]:
-        table, scores = self._tables[batch.key], BatchScores(batch, fitted, self._cache)
-        heard = []
-        for source, problem, rows in zip(
-            batch.sources, table.problems, table.rows_by_source(), strict=True
-        ):
-            if problem:
-                self._refused[source.recording.name] = problem
-            else:
-                clips = table.start[rows], table.end[rows], table.vitals[rows], scores.members[rows]
-                heard.append(Heard(source.recording, *clips, partial(scores.explain, rows.start)))
-        return heard
+    def _measured(
+        self, batches: Sequence[Batch], fitted: Mapping[Machine, Sequence[Fitted]]
+    ) -> _Measured:
+        measured = {}
+        for batch in batches:
+            table = self._tables[batch.key]
+            clips = read_measured(batch, table, fitted[batch.machine], self._cache)
+            for source, refusal, rows in zip(
+                batch.sources, table.refusals, table.rows_by_source(), strict=True
+            ):
+                if refusal:
+                    self._refused[source.recording] = refusal
+                else:
+                    measured[source.recording] = clips[rows]
+        return measured
 
-    def _judge(self, tests: Sequence[Recording], heard: Sequence[Heard], fusion: Fusion) -> None:
+    def _decide(self, tests: Sequence[Recording], measured: _Measured, fusion: Fusion) -> None:
         result = self._result
-        by_name = {each.recording.name: each for each in heard}
-        result.in_sample = [] if fusion.in_sample else None
-        for recording in tests:
-            if each := by_name.get(recording.name):
-                verdict = result.machines[recording.machine].norms.verdict(
-                    each, fusion.scores(each)
-                )
-            else:
-                unknown = f"no model: too little normal sound of {recording.machine}"
-                verdict = Verdict(recording, self._refused.get(recording.name, unknown))
-            result.verdicts.append(verdict)
-            if result.in_sample is not None:
-                fuser, score = fusion.in_sample.get(recording.machine), verdict.score
-                if fuser and each:
-                    norms = result.machines[recording.machine].norms
-                    score = norms.verdict(each, fuser(each.members, recording.name)).score
-                result.in_sample.append(score)
 
-    def _note_leaks(self, selections: Mapping[Machine, Selection], heard: Sequence[Heard]) -> None:
-        """Equal vitals mean equal samples, whatever the files' names and formats."""
+        def verdict(recording: Recording, fuse: Fuse) -> Verdict:
+            baseline = result.machines[recording.machine].baseline
+            clips = [
+                score_clip(clip, baseline, fuse, place(recording.name, clip.start))
+                for clip in measured[recording]
+            ]
+            return decide(recording, clips, baseline)
+
+        for recording in tests:
+            if recording in measured:
+                result.verdicts.append(verdict(recording, fusion.fuser_for(recording)))
+            else:
+                unknown = Refusal(Cause.NO_MODEL, f"too little normal sound of {recording.machine}")
+                result.verdicts.append(Verdict(recording, self._refused.get(recording, unknown)))
+        if tuned := fusion.in_sample:
+            result.in_sample = [
+                verdict(v.recording, tuned[v.machine]).score
+                if v.machine in tuned and v.recording in measured
+                else v.score
+                for v in result.verdicts
+            ]
+
+    def _note_leaks(self, selections: Mapping[Machine, Selection], measured: _Measured) -> None:
+        """Equal signal statistics mean equal samples, whatever the files' names and formats."""
         learned = {
             row.tobytes(): clip.recording.name
             for selection in selections.values()
-            for row, clip in zip(selection.vitals, selection.training.clips, strict=True)
+            for row, clip in zip(selection.statistics, selection.training.clips, strict=True)
         }
         leaks = []
-        for each in heard:
-            rows = (row.tobytes() for row in each.vitals)
-            if twins := [learned[row] for row in rows if row in learned]:
-                leaks.append(f"{each.recording.name} = {twins[0]}")
+        for recording, clips in measured.items():
+            rows = (clip.statistics.tobytes() for clip in clips)
+            if copies := [learned[row] for row in rows if row in learned]:
+                leaks.append(f"{recording.name} = {copies[0]}")
         if leaks:
             self._result.notes.append(
                 f"{len(leaks)} scored recording(s) are the same sound as a training recording, "
-                f"which flatters the figures: {listed(leaks)}"
+                f"which inflates the metrics: {listed(leaks)}"
             )

@@ -7,22 +7,31 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import xxhash
 
-from asd_host.audio import read_header
-from asd_host.errors import DamagedFile, UnreadableRecording
-from asd_host.recordings import Recording
-from asd_host.sources import host_code
+from asd_host.audio.decoding import Decoders
+from asd_host.errors import Cause, DamagedFile, Refusal, UnreadableRecording
+from asd_host.recordings.inventory import Recording
+from asd_host.registry.digests import code_of, host_code
+from asd_host.registry.plugins import load_plugin
 from asd_host.store import Cache, key_of
-from asd_host.workers import Progress
+from asd_host.workers.stage import Progress
 
 # A file changed twice within one tick of its file system's clock keeps its stamp; FAT's is 2 s.
 _SETTLED_NS = 2_000_000_000
 _READ_BYTES = 1 << 20
 _FILES_PER_THREAD = 128
+_REMEMBERED = ("digest", "decoder", "rate", "seconds", "stamp")
+
+
+class Stamp(NamedTuple):
+    size: int
+    mtime_ns: int
+    ctime_ns: int
+    inode: int
 
 
 @dataclass(frozen=True)
@@ -31,75 +40,72 @@ class Source:
 
     recording: Recording
     digest: str = ""
+    decoder: str = ""
+    """The digest of the code that decodes it."""
     rate: int = 0
     seconds: float = 0.0
-    stamp: tuple[int, ...] = ()
-    """Size, mtime, ctime and inode when the digest was taken."""
-    problem: str | None = None
+    stamp: Stamp | None = None
+    """As it was when the digest was taken."""
+    refusal: Refusal | None = None
     """Why the file cannot be read, in which case nothing else is known."""
 
 
-def stamp_of(recording: Recording) -> tuple[int, ...]:
-    """Empty for a file that is missing or is no regular file."""
+def stamp_of(recording: Recording) -> Stamp | None:
+    """None for a file that is missing or is no regular file."""
     try:
         status = recording.path.stat()
     except OSError:
-        return ()
+        return None
     if not stat.S_ISREG(status.st_mode):
-        return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def survey(recordings: Sequence[Recording], cache: Cache, progress: Progress) -> list[Source]:
+def survey(
+    recordings: Sequence[Recording], decoders: Decoders, cache: Cache, progress: Progress
+) -> list[Source]:
     """One Source for each recording, in order. Unchanged files are not opened."""
-    folders: dict[str, dict[str, int]] = defaultdict(dict)
-    for index, recording in enumerate(recordings):
-        folder, name = os.path.split(recording.path)
-        folders[folder][name] = index
-    known: dict[int, list[Any]] = {}
-    memories = {folder: _recall(cache, folder) for folder in folders}
-    for folder, names in folders.items():
-        known |= {
-            i: memories[folder][name] for name, i in names.items() if name in memories[folder]
-        }
+    code = [host_code(__name__), *(o.code or code_of(o.module).digest for o in decoders.origins)]
+    places = [os.path.split(recording.path) for recording in recordings]
+    keys = {folder: key_of(os.path.realpath(folder), code) for folder in {f for f, _ in places}}
+    remembered = {folder: _recall(cache, key) for folder, key in keys.items()}
 
     sources: dict[int, Source] = {}
-    for index, recording in enumerate(recordings):
-        if index in known and tuple(known[index][3]) == (stamp := stamp_of(recording)):
-            digest, rate, seconds, _ = known[index]
-            sources[index] = Source(recording, digest, rate, seconds, stamp)
+    for index, (recording, (folder, name)) in enumerate(zip(recordings, places, strict=True)):
+        facts = remembered[folder].get(name)
+        if facts and (stamp := Stamp(*facts["stamp"])) == stamp_of(recording):
+            sources[index] = replace(Source(recording, **facts), stamp=stamp)
     settled = time.time_ns() - _SETTLED_NS
     new = [index for index in range(len(recordings)) if index not in sources]
-    fresh = dict(zip(new, _inspect_all([recordings[i] for i in new], progress), strict=True))
-    for folder, names in folders.items():
-        learned = {
-            name: [source.digest, source.rate, source.seconds, source.stamp]
-            for name, index in names.items()
-            if (source := fresh.get(index)) and source.stamp and source.stamp[2] < settled
-        }
-        if learned:
-            cache.put("digests", _memory_key(folder), {"files": memories[folder] | learned})
-    sources |= fresh
+    inspected = _inspect_all([recordings[index] for index in new], decoders, progress)
+    learned: dict[str, dict[str, Any]] = defaultdict(dict)
+    for index, source in zip(new, inspected, strict=True):
+        sources[index] = source
+        if source.stamp and source.stamp.ctime_ns < settled:
+            folder, name = places[index]
+            learned[folder][name] = {fact: getattr(source, fact) for fact in _REMEMBERED}
+    for folder, files in learned.items():
+        cache.put("digests", keys[folder], {"files": remembered[folder] | files})
     return [sources[index] for index in range(len(recordings))]
 
 
-def _memory_key(folder: str) -> str:
-    return key_of(os.path.realpath(folder), host_code())
-
-
-def _recall(cache: Cache, folder: str) -> dict[str, list[Any]]:
+def _recall(cache: Cache, key: str) -> dict[str, dict[str, Any]]:
     with suppress(DamagedFile):
-        return cache.get("digests", _memory_key(folder))["files"]
+        return cache.get("digests", key)["files"]
     return {}
 
 
-def _inspect_all(recordings: list[Recording], progress: Progress) -> list[Source]:
+def _inspect_all(
+    recordings: list[Recording], decoders: Decoders, progress: Progress
+) -> list[Source]:
     step = _FILES_PER_THREAD
     chunks = [recordings[first : first + step] for first in range(0, len(recordings), step)]
     sources: list[Source] = []
     threads = ThreadPoolExecutor(2)  # one waits for the disk while the other computes
     try:
-        for chunk in threads.map(lambda chunk: [_inspect(each) for each in chunk], chunks):
+        for chunk in threads.map(
+            lambda chunk: [_inspect(each, decoders) for each in chunk], chunks
+        ):
             sources += chunk
             progress("Reading", len(sources), len(recordings))
     finally:
@@ -107,16 +113,17 @@ def _inspect_all(recordings: list[Recording], progress: Progress) -> list[Source
     return sources
 
 
-def _inspect(recording: Recording) -> Source:
+def _inspect(recording: Recording, decoders: Decoders) -> Source:
     stamp = stamp_of(recording)
     digest = xxhash.xxh3_128()
     try:
-        header = read_header(recording.path)
+        with decoders.open(recording.path) as sound:
+            header, decoder = sound.header, load_plugin(sound.origin).code
         with recording.path.open("rb", buffering=0) as file:
             while block := file.read(_READ_BYTES):
                 digest.update(block)
     except UnreadableRecording as error:
-        return Source(recording, problem=str(error))
+        return Source(recording, refusal=error.refusal)
     except OSError as error:
-        return Source(recording, problem=f"cannot be opened: {error.strerror}")
-    return Source(recording, digest.hexdigest(), header.rate, header.seconds, stamp)
+        return Source(recording, refusal=Refusal(Cause.CANNOT_OPEN, str(error.strerror)))
+    return Source(recording, digest.hexdigest(), decoder, header.rate, header.seconds, stamp)

@@ -18,7 +18,7 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
     examples: dict[int, str] = {}
     first: dict[tuple[str, str, str], str] = {}
     machine = cache(Machine)
-    twins = []
+    repeated = []
     for folder in folders:
         place = locate(folder)
         if place is None:
@@ -50,7 +50,7 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
             else:
                 examples.setdefault(2022 if role == "test" else 0, name)
             if first.setdefault((kind, split, file), name) != name:
-                twins.append(f"{first[kind, split, file]} and {name}")
+                repeated.append(f"{first[kind, split, file]} and {name}")
             findings.recordings.append(
                 Recording(
                     folder.path / file,
@@ -63,10 +63,10 @@ def read(folders: Sequence[Folder], findings: Findings) -> None:
                 )
             )
     findings.year = _year(examples, {one.machine.id for one in findings.recordings})
-    if twins:
+    if repeated:
         findings.notes.append(
-            f"{len(twins):,} names occur twice for one machine, as if the data held two copies or "
-            f"two years: {listed(twins, 1)}. All count as recordings."
+            f"{len(repeated):,} names occur twice for one machine, as if the data held two copies "
+            f"or two years: {listed(repeated, 1)}. All count as recordings."
         )
 
 

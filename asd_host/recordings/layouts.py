@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from asd_host import tables
+from asd_host.audio.decoding import Decoders
 from asd_host.errors import UsageError, suggest
-from asd_host.recordings import dcase, folders, mimii, names, table
+from asd_host.recordings import csv_files, dcase, folders, mimii, names, table
 from asd_host.recordings.inventory import Findings, Inventory
-from asd_host.recordings.truth import read_truth
 from asd_host.recordings.walk import Folder, prefix_from, walk
 from asd_host.wording import listed
 
@@ -29,12 +28,11 @@ def find_recordings(
     *,
     extra: Sequence[Path] = (),
     types: Sequence[str] = (),
-    ground_truth: Path | None = None,
+    decoders: Decoders | None = None,
 ) -> Inventory:
     """List the recordings under ``root`` and the ``extra`` roots, which share one layout.
 
-    ``types`` keeps only those machine types. ``ground_truth`` is a list, or a folder of lists,
-    with the labels of test recordings whose names hold none.
+    ``types`` keeps only those machine types.
     """
     findings = Findings()
     roots = [root, *extra]
@@ -44,16 +42,14 @@ def find_recordings(
     if layout == "table":
         for one in roots:
             if one.is_dir() and not table.tables_in(one):
-                raise misfit(one, layout, walk(one, findings), findings)
+                raise misfit(one, layout, walk(one, findings, decoders), findings)
         table.read([table.locate(one) for one in roots], findings)
         if not findings.recordings:
             raise UsageError(" ".join([f"{root} lists no recordings.", *findings.reasons()]))
     else:
-        _read_trees(roots, layout, findings)
+        _read_trees(roots, layout, findings, decoders)
     if types:
         _keep_types(root, types, findings)
-    if ground_truth is not None:
-        findings.recordings = read_truth(ground_truth).apply(findings.recordings)
     return findings.inventory()
 
 
@@ -93,13 +89,15 @@ def misfit(root: Path, layout: str, tree: Sequence[Folder], findings: Findings) 
     )
 
 
-def _read_trees(roots: Sequence[Path], layout: Layout, findings: Findings) -> None:
+def _read_trees(
+    roots: Sequence[Path], layout: Layout, findings: Findings, decoders: Decoders | None
+) -> None:
     trees = []
     unique: dict[Path, Folder] = {}
     for root in roots:
-        if root.suffix.lower() in tables.SUFFIXES and root.is_file():
+        if root.suffix.lower() in csv_files.SUFFIXES and root.is_file():
             raise UsageError(f"{root} is a table, not a {layout} folder. Use `layout: table`.")
-        tree = walk(root, findings, prefix_from(roots[0], root))
+        tree = walk(root, findings, decoders, prefix_from(roots[0], root))
         if not tree:
             raise misfit(root, layout, tree, findings)
         trees.append(tree)

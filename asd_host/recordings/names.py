@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from asd_host.audio import SUFFIXES
+from asd_host.audio.decoding import installed_suffixes
 from asd_host.recordings.inventory import Split
 
 DOMAINS = ("source", "target")
@@ -70,7 +70,7 @@ def parse_dcase(name: str) -> DcaseName | None:
 
 def is_file_name(text: str) -> bool:
     """Whether a table's cell names a recording: by its suffix, or as DCASE does."""
-    if text[text.rfind(".") :].lower() in SUFFIXES:
+    if text[text.rfind(".") :].lower() in installed_suffixes():
         return True
     return parse_dcase(text) is not None and re.fullmatch(r"[\w.-]+", text) is not None
 

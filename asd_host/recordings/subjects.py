@@ -18,7 +18,7 @@ _BATCHES = (
     "session|take|run|batch|part|set|round|visit|trial|rec|recordings?|audio|sounds?|clips?|data|"
     "files?|wavs?|raw|extra|more|misc|other|sub|subfolder|nested|folder|dir|zoom|stereo|card"
 )
-_DUTIES = "idle|idling|low|medium|mid|high|full|half|slow|fast|load|loaded|speed|rpm|hz|duty"
+_CONDITIONS = "idle|idling|low|medium|mid|high|full|half|slow|fast|load|loaded|speed|rpm|hz|duty"
 _DATE = (
     r"\d{4}[-_.]\d\d?[-_.]\d\d?|\d\d?[-_.]\d\d?[-_.](19|20)\d\d|20\d\d[01]\d[0-3]\d|"
     r"20\d\d[-_.][01]\d"
@@ -28,7 +28,7 @@ _DATED = re.compile(
     rf"{_EDGE}(({_DATE})([T _-]\d\d([-_.:h]?\d\d){{0,2}})?|(day|week|session)[ _-]?\d+)(?![^\W_])",
     re.I,
 )
-_OCCASION_WORD = re.compile(rf"{_MONTHS}|{_TIMES}|{_BATCHES}|{_DUTIES}|st|nd|rd|th|[a-z]", re.I)
+_OCCASION_WORD = re.compile(rf"{_MONTHS}|{_TIMES}|{_BATCHES}|{_CONDITIONS}|st|nd|rd|th|[a-z]", re.I)
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"(?![dwq])[a-z][ _-]?\d+", re.I)
 """A plant's tag for a machine, such as P-101 or M2. D, W and Q count days, weeks and quarters."""
@@ -36,7 +36,7 @@ _CODE = re.compile(r"(?![dwq])[a-z][ _-]?\d+", re.I)
 
 @lru_cache(maxsize=4096)
 def subject(folder: str) -> str:
-    """What a folder's name says beyond a time, a batch or a duty: "" when it says nothing else."""
+    """What a folder's name says beyond a time, a batch or a speed: "" when it says nothing else."""
     rest = _DATED.sub("", folder).strip(" _-.")
     if _CODE.fullmatch(rest) or names.folder_id(rest):
         return rest

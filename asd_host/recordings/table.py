@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from asd_host import tables
 from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
-from asd_host.recordings import names
+from asd_host.recordings import csv_files, names
 from asd_host.recordings.inventory import Findings, Recording, Split
 from asd_host.recordings.walk import absolute, prefix_from
 from asd_host.wording import listed
@@ -34,7 +33,7 @@ def tables_in(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in tables.SUFFIXES and not path.name.startswith((".", "~$"))
+        if path.suffix.lower() in csv_files.SUFFIXES and not path.name.startswith((".", "~$"))
     )
 
 
@@ -55,7 +54,7 @@ def read(paths: Sequence[Path], findings: Findings) -> None:
     seen: dict[str, tuple[int, Recording]] = {}
     spellings: dict[str, str] = {}
     for path in paths:
-        table = tables.read_table(path, _is_header)
+        table = csv_files.read_table(path, _is_header)
         columns, header, rows = _columns(table)
         folder = absolute(path).parent
         problems = []
@@ -90,8 +89,8 @@ def read(paths: Sequence[Path], findings: Findings) -> None:
 
 def parse_label(text: str) -> int | None:
     """Read a label's cell, or raise ValueError."""
-    word = tables.word(text)
-    if tables.is_missing(word) or word in ("unknown", "?", "nan"):
+    word = csv_files.word(text)
+    if csv_files.is_missing(word) or word in ("unknown", "?", "nan"):
         return None
     if number := _ZERO_OR_ONE.fullmatch(word):
         return int(number[1])
@@ -102,23 +101,25 @@ def parse_label(text: str) -> int | None:
     return _LABELS[word]
 
 
-def _is_aside(row: tables.Row, columns: Mapping[str, int]) -> bool:
+def _is_aside(row: csv_files.Row, columns: Mapping[str, int]) -> bool:
     """A machine in the first column may be called "#2"."""
     return row.is_aside and not (columns["path"] and names.is_file_name(row.cell(columns["path"])))
 
 
 def _is_header(cells: Sequence[str]) -> bool:
-    return any(_COLUMNS.get(tables.heading(cell)) == "path" for cell in cells)
+    return any(_COLUMNS.get(csv_files.heading(cell)) == "path" for cell in cells)
 
 
-def _columns(table: tables.Table) -> tuple[dict[str, int], tables.Row, Sequence[tables.Row]]:
+def _columns(
+    table: csv_files.Table,
+) -> tuple[dict[str, int], csv_files.Row, Sequence[csv_files.Row]]:
     if table.start is None:
         raise UsageError(
             f'{table.path}: no header with a "path" column. The first row should be: '
             "path,machine,split,label"
         )
     header = table.rows[table.start]
-    headings = [tables.heading(cell) for cell in header.cells]
+    headings = [csv_files.heading(cell) for cell in header.cells]
     columns: dict[str, int] = {}
     for index, heading in enumerate(headings):
         name = _COLUMNS.get(heading)
@@ -149,8 +150,8 @@ def _recording(
         label = names.worst([names.file_label(file), names.LABELS.get(parent.name.lower()), 0])
     elif "label" not in cells:
         label = names.path_label(parent.parts[1:], file)
-    domain = tables.word(cells.get("domain", ""))
-    if domain not in names.DOMAINS and not tables.is_missing(domain):
+    domain = csv_files.word(cells.get("domain", ""))
+    if domain not in names.DOMAINS and not csv_files.is_missing(domain):
         raise ValueError(f'unknown domain "{domain}". Write source or target, or leave it empty.')
     machine = _machine(cells, base.name or "machine", spellings)
     return Recording(
@@ -185,10 +186,10 @@ def _directory(text: str, folder: Path, base: Path) -> tuple[Path, str]:
 
 def _split(cells: Mapping[str, str]) -> Split:
     text = cells.get("split", "train")
-    if tables.word(text) not in names.SPLITS:
+    if csv_files.word(text) not in names.SPLITS:
         problem = f'unknown split "{text}"' if text else "the split is empty"
         raise ValueError(f"{problem}. Write train, validation or test.")
-    return names.SPLITS[tables.word(text)]
+    return names.SPLITS[csv_files.word(text)]
 
 
 def _machine(cells: Mapping[str, str], default: str, spellings: dict[str, str]) -> Machine:
@@ -205,5 +206,7 @@ def _machine(cells: Mapping[str, str], default: str, spellings: dict[str, str]) 
     if re.search(r"[\x00-\x1f\x7f]", kind + (number or "")):
         raise ValueError("the machine's name holds a line break or another control character.")
     # "Pump 1" and "pump 1" are one machine, under the spelling that came first.
-    kind, number = (spellings.setdefault(tables.word(text), text) for text in (kind, number or ""))
+    kind, number = (
+        spellings.setdefault(csv_files.word(text), text) for text in (kind, number or "")
+    )
     return Machine(kind, number)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from asd_host.audio import SUFFIXES
+from asd_host.audio.decoding import Decoders
 from asd_host.errors import UsageError
 from asd_host.recordings.inventory import Findings, natural
 
@@ -44,10 +44,13 @@ def prefix_from(base: Path, folder: Path) -> str:
     return f"{step.as_posix()}/" if step.parts else ""
 
 
-def walk(root: Path, findings: Findings, prefix: str = "") -> list[Folder]:
+def walk(
+    root: Path, findings: Findings, decoders: Decoders | None = None, prefix: str = ""
+) -> list[Folder]:
     """List the folders with audio at or below ``root``, and add the rest to ``findings``."""
     if not root.is_dir():
         raise UsageError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}.")
+    suffixes = (decoders or Decoders.of()).suffixes
     above = absolute(root).parts[1:] or ("machine",)
     # A link to a folder above the root would bring in all of the root's neighbours.
     seen = {_identity(parent) for parent in root.resolve().parents}
@@ -82,7 +85,7 @@ def walk(root: Path, findings: Findings, prefix: str = "") -> list[Folder]:
                 # Links wait until last, so that a folder is found under its real name.
                 add = waiting.append if entry.is_symlink() else waiting.appendleft
                 add((path / name, (*parts, name)))
-            elif name[name.rfind(".") :].lower() in SUFFIXES and _is_file(entry):
+            elif name[name.rfind(".") :].lower() in suffixes and _is_file(entry):
                 files.append(name)
             else:
                 findings.ignored.append(here + name)
@@ -91,7 +94,9 @@ def walk(root: Path, findings: Findings, prefix: str = "") -> list[Folder]:
     return sorted(folders, key=lambda folder: natural(folder.prefix))
 
 
-def find_files(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
+def find_files(
+    paths: Sequence[Path], decoders: Decoders | None = None
+) -> tuple[list[Path], list[str]]:
     """The files named and the audio files below the folders named, and what was passed over.
 
     A file that is named is taken whatever its suffix. One that is reached twice counts once.
@@ -104,7 +109,7 @@ def find_files(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
         if not path.is_dir():
             found.setdefault((path.parent.resolve(), path.name), path)
             continue
-        for folder in walk(path, findings, path.as_posix().rstrip("/") + "/"):
+        for folder in walk(path, findings, decoders, path.as_posix().rstrip("/") + "/"):
             real = folder.path.resolve()
             for name in sorted(folder.files, key=natural):
                 found.setdefault((real, name), folder.path / name)

@@ -11,11 +11,11 @@ import platformdirs
 import xxhash
 
 from asd_host.contract import State
-from asd_host.store.files import partial_files
+from asd_host.store.atomic import partial_files
 from asd_host.store.hdf5 import create, is_whole, read_state, reading, write_state
 
-Shelf: TypeAlias = Literal["digests", "clips", "features", "fits", "scores"]
-SHELVES: tuple[Shelf, ...] = get_args(Shelf)
+Namespace: TypeAlias = Literal["digests", "clips", "features", "fits", "scores"]
+NAMESPACES: tuple[Namespace, ...] = get_args(Namespace)
 
 
 def key_of(*parts: object) -> str:
@@ -26,7 +26,7 @@ def key_of(*parts: object) -> str:
 @dataclass(frozen=True)
 class Cache:
     folder: Path
-    wary: bool = False
+    verify: bool = False
     """Read each file through before counting on it. For after one was found damaged."""
 
     @classmethod
@@ -35,25 +35,25 @@ class Cache:
         chosen = folder or os.environ.get("ASD_HOST_CACHE")
         return cls(Path(chosen or platformdirs.user_cache_dir("asd-host")).expanduser().resolve())
 
-    def path(self, shelf: Shelf, key: str) -> Path:
-        return self.folder / shelf / f"{key}.h5"
+    def path(self, namespace: Namespace, key: str) -> Path:
+        return self.folder / namespace / f"{key}.h5"
 
-    def has(self, shelf: Shelf, key: str) -> bool:
-        path = self.path(shelf, key)
-        return is_whole(path) if self.wary else path.exists()
+    def has(self, namespace: Namespace, key: str) -> bool:
+        path = self.path(namespace, key)
+        return is_whole(path) if self.verify else path.exists()
 
-    def size(self, shelf: Shelf, key: str) -> int:
-        return self.path(shelf, key).stat().st_size
+    def size(self, namespace: Namespace, key: str) -> int:
+        return self.path(namespace, key).stat().st_size
 
-    def put(self, shelf: Shelf, key: str, state: State) -> None:
-        with create(self.path(shelf, key)) as file:
+    def put(self, namespace: Namespace, key: str, state: State) -> None:
+        with create(self.path(namespace, key)) as file:
             write_state(file, state)
 
-    def get(self, shelf: Shelf, key: str) -> State:
-        with reading(self.path(shelf, key)) as file:
+    def get(self, namespace: Namespace, key: str) -> State:
+        with reading(self.path(namespace, key)) as file:
             return read_state(file)
 
-    def files(self, shelf: Shelf) -> Iterator[Path]:
+    def files(self, namespace: Namespace) -> Iterator[Path]:
         """Only the files that asd-host made: the folder may have been chosen carelessly."""
-        yield from (self.folder / shelf).glob("[0-9a-f]" * 32 + ".h5")
-        yield from partial_files(self.folder / shelf)
+        yield from (self.folder / namespace).glob("[0-9a-f]" * 32 + ".h5")
+        yield from partial_files(self.folder / namespace)

@@ -11,7 +11,7 @@ import numpy as np
 
 from asd_host.contract import Array, State
 from asd_host.errors import DamagedFile
-from asd_host.store.files import replacing
+from asd_host.store.atomic import replacing
 
 MAX_ARRAY_BYTES = 8 << 30
 MAX_JSON_BYTES = 256 << 20

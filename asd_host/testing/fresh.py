@@ -16,6 +16,13 @@ from asd_host.store import create, read_state, reading, write_state
 from asd_host.testing.subject import Subject
 from asd_host.testing.trials import trial_of
 
+# Each takes from a third of a second to several seconds to import.
+_HEAVY = (
+    *("jax", "keras", "librosa", "matplotlib", "numba", "onnxruntime", "pandas", "scipy.signal"),
+    *("scipy.stats", "sklearn", "tensorflow", "torch", "transformers"),
+)
+_MOST_MODULES = 500
+
 
 @dataclass(frozen=True)
 class Fresh:
@@ -50,6 +57,16 @@ def in_fresh_process(subject: Subject, state: State | None) -> Fresh:
             return Fresh(imported, [], failure)
         with np.load(folder / "outputs.npz") as outputs:
             return Fresh(imported, list(outputs.values()), "")
+
+
+def require_light_import(imported: list[str]) -> None:
+    heavy = [name for name in _HEAVY if name in imported]
+    if heavy or len(imported) > _MOST_MODULES:
+        raise PluginError(
+            f"Loading the plugin imports {', '.join(heavy) or f'{len(imported)} modules'}. "
+            "Move heavy imports into the methods that use them: a plugin is also loaded just "
+            "to read its options."
+        )
 
 
 def main() -> None:

@@ -8,22 +8,17 @@ import numpy as np
 
 from asd_host.contract import Array, Scope
 from asd_host.errors import PluginError
-from asd_host.guard import blame
-from asd_host.testing.fresh import Fresh, in_fresh_process
+from asd_host.registry.guard import blame
+from asd_host.testing.fresh import Fresh, in_fresh_process, require_light_import
 from asd_host.testing.trials import EXAMPLES, FuserTrial, SoundTrial, Trial
 
-# Each takes from a third of a second to several seconds to import.
-_HEAVY = (
-    *("jax", "keras", "librosa", "matplotlib", "numba", "onnxruntime", "pandas", "scipy.signal"),
-    *("scipy.stats", "sklearn", "tensorflow", "torch", "transformers"),
-)
-_MOST_MODULES = 500
 _DECLARED: Mapping[str, tuple[object, ...]] = {
     "scope": get_args(Scope),
     "reads": ("waveform", "features"),
     "holdout": ("cross-fit", "split"),
     "needs_negatives": (False, True),
     "needs_labels": (False, True),
+    "thread_safe": (False, True),
 }
 _LEAST_AUC = 0.9
 
@@ -77,14 +72,7 @@ class Rules:
         self._trial.run()
 
     def _light(self) -> None:
-        imported = self._fresh.imported
-        heavy = [name for name in _HEAVY if name in imported]
-        if heavy or len(imported) > _MOST_MODULES:
-            raise PluginError(
-                f"Loading the plugin imports {', '.join(heavy) or f'{len(imported)} modules'}. "
-                "Move heavy imports into the methods that use them: a plugin is also loaded just "
-                "to read its options."
-            )
+        require_light_import(self._fresh.imported)
 
     def _read_only(self) -> None:
         if self._trial.run().wrote:
@@ -184,7 +172,7 @@ class Rules:
         try:
             state = self._trial.run().state
         except PluginError:
-            state = None  # other checks report this; the import can still be judged
+            state = None  # other checks report this; the import can still be checked
         return in_fresh_process(self._trial.subject, state)
 
 

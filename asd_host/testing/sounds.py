@@ -30,7 +30,7 @@ def normal_sound(machine: Machine, take: int, seconds: float) -> Array:
 
 
 def faulty_sound(take: int, seconds: float) -> Array:
-    """The first machine, changed in every way that a detector might listen for.
+    """The first machine, changed in every way that a detector might respond to.
 
     It is louder, it knocks, hisses, whines and wobbles, and it sounds like the other types.
     """

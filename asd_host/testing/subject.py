@@ -2,26 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from asd_host.contract import Component
 from asd_host.errors import UsageError, suggest
 from asd_host.manifest.problems import problems_of
-from asd_host.registry import Kind, Plugin, Registry, kind_of
+from asd_host.registry.plugins import Kind, Plugin, Registry, kind_of
 
 
 class Subject(BaseModel, frozen=True):
-    kind: Kind
+    kind: Kind | Literal["decoder", "command"]
     use: str
-    options: str
+    """The plugin's name, and after a dot the component's where that is needed."""
+    options: str = "{}"
     """As JSON, which is how a run hands options to its workers."""
-    features: str | None
+    features: str | None = None
     local_files: tuple[Path, ...]
 
     def plugin(self) -> Plugin:
-        return Registry(self.local_files).plugin(self.use.partition(".")[0])
+        return Registry(self.local_files).any_plugin(self.use.partition(".")[0])
 
 
 def subjects(
@@ -30,9 +31,9 @@ def subjects(
     """The components that ``PLUGIN`` or ``PLUGIN.NAME`` means, each with the options it knows."""
     registry = Registry(local_files)
     plugin_name, _, part = name.partition(".")
-    plugin = registry.plugin(plugin_name)
+    plugin = registry.any_plugin(plugin_name)
     classes = [cls for cls in plugin.components if not part or cls.name == part]
-    if not classes:
+    if part and not classes:
         uses = sorted({plugin.use(cls) for cls in plugin.components})
         raise UsageError(f'"{name}" names no component. Choose from: {", ".join(uses)}.')
     if features:

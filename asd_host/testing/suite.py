@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from asd_host.errors import AsdError
-from asd_host.registry import Kind
+from asd_host.errors import AsdError, UsageError
+from asd_host.testing.command_rules import CommandRules
+from asd_host.testing.decoder_rules import DecoderRules
 from asd_host.testing.rules import Rules
-from asd_host.testing.subject import subjects
+from asd_host.testing.subject import Subject, subjects
 from asd_host.testing.surroundings import one_thread
 from asd_host.testing.trials import trial_of
 
@@ -29,7 +30,7 @@ class CheckFailed(AssertionError):
 class Check:
     """One rule of the contract for one component. Calling it raises CheckFailed or passes."""
 
-    kind: Kind
+    kind: str
     use: str
     title: str
     _rule: Callable[[], None] = field(repr=False)
@@ -53,15 +54,32 @@ def checks(
     *,
     features: str | None = None,
     local_files: Sequence[Path] = (),
+    samples: Sequence[Path] = (),
 ) -> list[Check]:
-    """The checks of every component of ``PLUGIN``, or of the one that ``PLUGIN.NAME`` means.
+    """The checks of all that ``PLUGIN`` offers, or of the component that ``PLUGIN.NAME`` means.
 
     Each of the ``options`` goes to the components that have it. A detector that reads features
     gets a log spectrum of 128 bands, or the output of the extractor that ``features`` names.
-    ``local_files`` are tried as plugins, as with ``--plugin``.
+    ``local_files`` are tried as plugins, as with ``--plugin``. ``samples`` are files for the
+    plugin's decoders to read.
     """
-    return [
-        Check(subject.kind, subject.use, title, rule)
+    suites = [
+        (subject.kind, subject.use, Rules(trial_of(subject)).by_title())
         for subject in subjects(name, options or {}, features, local_files)
-        for title, rule in Rules(trial_of(subject)).by_title().items()
     ]
+    if "." not in name:
+        whole = Subject(
+            kind="decoder", use=name, local_files=tuple(Path(f).resolve() for f in local_files)
+        )
+        plugin = whole.plugin()
+        if plugin.decoders:
+            suites.append(
+                ("decoder", name, DecoderRules(whole, list(map(Path, samples))).by_title())
+            )
+        elif samples:
+            raise UsageError(f"{name} has no decoder to read the samples.")
+        suites += [
+            ("command", str(command.name), CommandRules(whole, command).by_title())
+            for command in plugin.commands
+        ]
+    return [Check(kind, use, *rule) for kind, use, rules in suites for rule in rules.items()]

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from asd_host.contract import (
     State,
     Training,
 )
-from asd_host.guard import (
+from asd_host.manifest.schema import MIN_CLIP_SECONDS
+from asd_host.registry.guard import (
     Breach,
     blame,
     checked_explanation,
@@ -27,8 +28,7 @@ from asd_host.guard import (
     checked_score,
     checked_state,
 )
-from asd_host.manifest.schema import MIN_CLIP_SECONDS
-from asd_host.registry import Registry
+from asd_host.registry.plugins import Kind, Registry
 from asd_host.testing import sounds
 from asd_host.testing.subject import Subject
 from asd_host.testing.surroundings import global_generators
@@ -44,7 +44,7 @@ _SHORTEST_SECONDS = MIN_CLIP_SECONDS / 2
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Attempt:
     """One fit, and what a new instance then made of each example."""
 
     state: State
@@ -61,13 +61,13 @@ class Trial(ABC):
 
     subject: Subject
     _lent: list[tuple[Array, Array]] = field(default_factory=list)
-    _runs: dict[int, Run | Exception] = field(default_factory=dict)
+    _runs: dict[int, Attempt | Exception] = field(default_factory=dict)
 
     verb: ClassVar[str]
 
     @cached_property
     def cls(self) -> Any:
-        return self.subject.plugin().find(self.subject.kind, self.subject.use)
+        return self.subject.plugin().find(cast(Kind, self.subject.kind), self.subject.use)
 
     @cached_property
     def examples(self) -> list[Array]:
@@ -75,7 +75,7 @@ class Trial(ABC):
             self.example(index, faulty) for faulty in (False, True) for index in range(EXAMPLES)
         ]
 
-    def run(self, number: int = 0) -> Run:
+    def run(self, number: int = 0) -> Attempt:
         """Runs differ only in the state of the global generators. Each is made once."""
         if number not in self._runs:
             try:
@@ -119,14 +119,14 @@ class Trial(ABC):
         """One number for each example, higher where the component takes it for faulty."""
         return np.array(outputs)
 
-    def _run(self, number: int) -> Run:
+    def _run(self, number: int) -> Attempt:
         self._lent.clear()
         with global_generators(1000 + number) as touched:
             state = self.fit()
             outputs = self.outputs(state, self.examples)
         wrote = any(not np.array_equal(*pair) for pair in self._lent)
         self._lent.clear()
-        return Run(state, outputs, touched, wrote)
+        return Attempt(state, outputs, touched, wrote)
 
 
 class SoundTrial(Trial):
@@ -135,21 +135,24 @@ class SoundTrial(Trial):
     def example(self, index: int, faulty: bool) -> Array:
         take = len(_TRAINING_SECONDS) + index
         if faulty:
-            return self.heard(sounds.faulty_sound(take, _SECONDS))
-        return self.heard(sounds.normal_sound(sounds.MACHINES[0], take, _SECONDS))
+            return self.as_input(sounds.faulty_sound(take, _SECONDS))
+        return self.as_input(sounds.normal_sound(sounds.MACHINES[0], take, _SECONDS))
 
-    def heard(self, samples: Array) -> Array:
+    def as_input(self, samples: Array) -> Array:
         return samples
 
     def silent(self) -> Mapping[str, Array]:
         silence = np.zeros(round(_SECONDS * sounds.RATE), np.float32)
         dropout = sounds.normal_sound(sounds.MACHINES[0], 0, _SECONDS)
         dropout[len(dropout) // 2 :] = 0
-        return {"silence": self.heard(silence), "a clip that falls silent": self.heard(dropout)}
+        return {
+            "silence": self.as_input(silence),
+            "a clip that falls silent": self.as_input(dropout),
+        }
 
     def short(self) -> Mapping[str, Array]:
         sound = sounds.normal_sound(sounds.MACHINES[0], 0, _SHORTEST_SECONDS)
-        return {f"a clip of {_SHORTEST_SECONDS} s": self.heard(sound)}
+        return {f"a clip of {_SHORTEST_SECONDS} s": self.as_input(sound)}
 
 
 class ExtractorTrial(SoundTrial):
@@ -183,7 +186,7 @@ class ExtractorTrial(SoundTrial):
 class DetectorTrial(SoundTrial):
     verb = "scoring"
 
-    def heard(self, samples: Array) -> Array:
+    def as_input(self, samples: Array) -> Array:
         if self.cls.reads == "waveform":
             return samples
         if self._extractor is None:
@@ -211,11 +214,15 @@ class DetectorTrial(SoundTrial):
     def apply(self, component: Any, array: Array) -> float:
         clip = self._clip(sounds.MACHINES[0], array)
         score = checked_score(component.score(clip))
-        if told := checked_explanation(component.explain(clip)):
-            if not 0 <= told.low_hz <= told.high_hz <= sounds.RATE / 2:
-                raise Breach(f"explain gave {told}. Keep 0 <= low_hz <= high_hz <= rate / 2.")
-            if told.span and not 0 <= told.span[0] <= told.span[1] <= 1:
-                raise Breach(f"explain gave {told}. A span is two rising fractions of the clip.")
+        if explanation := checked_explanation(component.explain(clip)):
+            if not 0 <= explanation.low_hz <= explanation.high_hz <= sounds.RATE / 2:
+                raise Breach(
+                    f"explain gave {explanation}. Keep 0 <= low_hz <= high_hz <= rate / 2."
+                )
+            if explanation.span and not 0 <= explanation.span[0] <= explanation.span[1] <= 1:
+                raise Breach(
+                    f"explain gave {explanation}. A span is two rising fractions of the clip."
+                )
         return score
 
     @cached_property
@@ -225,7 +232,9 @@ class DetectorTrial(SoundTrial):
 
     def _clips(self, machines: Sequence[Machine]) -> tuple[Clip, ...]:
         return tuple(
-            self._clip(machine, self.lend(self.heard(sounds.normal_sound(machine, take, seconds))))
+            self._clip(
+                machine, self.lend(self.as_input(sounds.normal_sound(machine, take, seconds)))
+            )
             for machine in machines
             for take, seconds in enumerate(_TRAINING_SECONDS)
         )

@@ -2,6 +2,6 @@
 
 from asd_host.workers.pool import Workers
 from asd_host.workers.stage import Progress
-from asd_host.workers.task import Pulse, Task
+from asd_host.workers.task import Reporter, Task
 
-__all__ = ["Progress", "Pulse", "Task", "Workers"]
+__all__ = ["Progress", "Reporter", "Task", "Workers"]

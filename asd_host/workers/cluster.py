@@ -11,8 +11,9 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from asd_host.errors import AsdError, UsageError
-from asd_host.registry import Origin, load_plugin
-from asd_host.sources import host_code
+from asd_host.registry.digests import code_of
+from asd_host.registry.origins import Origin
+from asd_host.registry.plugins import load_plugin
 from asd_host.workers.processes import ONE_THREAD
 
 _CONNECT_SECONDS = 10
@@ -22,8 +23,8 @@ _ALONE = threading.Lock()
 class Cluster(Executor):
     """Checks every worker, then runs tasks. A worker that dies costs only the task it held."""
 
-    def __init__(self, address: str, plugins: dict[Origin, str], paths: Sequence[Path]) -> None:
-        """``plugins`` maps to digests of their code; every worker must see all ``paths``."""
+    def __init__(self, address: str, code: dict[Origin | str, str], paths: Sequence[Path]) -> None:
+        """``code`` maps plugins and modules to digests. Every worker must see all ``paths``."""
         try:
             from distributed import Client
         except ImportError:
@@ -36,18 +37,18 @@ class Cluster(Executor):
             raise UsageError(f"no Dask scheduler answers at {address}: {error}") from None
         self._executor = self._client.get_executor(pure=False)
         try:
-            self._check(address, plugins, paths)
+            self._check(address, code, paths)
         except BaseException:
             self.shutdown()
             raise
 
-    def _check(self, address: str, plugins: dict[Origin, str], paths: Sequence[Path]) -> None:
+    def _check(self, address: str, code: dict[Origin | str, str], paths: Sequence[Path]) -> None:
         try:
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
             raise UsageError(f"the Dask scheduler at {address} has no workers.") from None
-        version = _version()
-        answers = self._client.run(_faults, version, plugins, paths, on_error="return")
+        version = metadata.version("asd-host")
+        answers = self._client.run(_faults, version, code, paths, on_error="return")
         faults = [
             f"worker {worker}: {fault}"
             for worker, answer in sorted(answers.items())
@@ -75,17 +76,16 @@ def _alone(function: Callable[..., Any], *args: Any) -> Any:
         return function(*args)
 
 
-def _version() -> str:
-    return f"{metadata.version('asd-host')} (code {host_code()[:8]})"
-
-
-def _faults(version: str, plugins: dict[Origin, str], paths: Sequence[Path]) -> list[str]:
+def _faults(version: str, code: dict[Origin | str, str], paths: Sequence[Path]) -> list[str]:
     faults = [f"cannot see {path}" for path in paths if not path.exists()]
-    if (own := _version()) != version:
+    if (own := metadata.version("asd-host")) != version:
         faults.append(f"has asd-host {own}, not {version}")
-    for origin, code in plugins.items():
+    for origin, digest in code.items():
         try:
-            if load_plugin(origin).code != code:
+            if isinstance(origin, str):
+                if code_of(origin).digest != digest:
+                    faults.append(f"has other code in {origin}. Update it and restart.")
+            elif load_plugin(origin).code != digest:
                 faults.append(f'has a different plugin "{origin.name}". Update it and restart.')
         except AsdError as error:
             faults.append(str(error))

@@ -11,14 +11,14 @@ from typing import Any, Self, TypeVar
 from threadpoolctl import threadpool_limits
 
 from asd_host.errors import UsageError
-from asd_host.registry import Origin
+from asd_host.registry.origins import Origin
 from asd_host.workers.processes import start_processes
 from asd_host.workers.stage import Progress, Stage
 from asd_host.workers.task import Task
 
 T = TypeVar("T")
 
-# Below this much sound, built-in components finish in threads before processes would have started.
+# Below this much sound, threads finish before processes would have started.
 _SMALL_SECONDS = 5000
 _MOST_THREADS = 4
 
@@ -26,7 +26,7 @@ _MOST_THREADS = 4
 class Workers:
     """Every task computes on one thread, so that no result depends on the number of workers.
 
-    Plugins' tasks get a process apart from the host's, so that one that crashes can be named.
+    Other tasks than thread-safe ones get a process of their own, so that a crash can be named.
     """
 
     def __init__(self, jobs: int | None = None, progress: Progress | None = None) -> None:
@@ -41,7 +41,7 @@ class Workers:
 
     def __enter__(self) -> Self:
         self._closing.enter_context(threadpool_limits(1))
-        self._pulses = self._scratch(None)
+        self._reports = self._scratch(None)
         self._closing.callback(self._stop_processes)
         return self
 
@@ -49,14 +49,14 @@ class Workers:
         self._closing.close()
 
     def connect(
-        self, scheduler: str, plugins: dict[Origin, str], shared: Path, paths: Sequence[Path]
+        self, scheduler: str, code: dict[Origin | str, str], shared: Path, paths: Sequence[Path]
     ) -> None:
-        """Use a Dask cluster from here on. Its workers must see ``shared`` and ``paths``."""
+        """Use a Dask cluster from here on. Its workers must have ``code`` and see the folders."""
         from asd_host.workers.cluster import Cluster
 
         shared.mkdir(parents=True, exist_ok=True)
-        self._pulses = self._scratch(shared)
-        self._cluster = Cluster(scheduler, plugins, [self._pulses, *paths])
+        self._reports = self._scratch(shared)
+        self._cluster = Cluster(scheduler, code, [self._reports, *paths])
         self._closing.callback(self._cluster.shutdown)
 
     def run(self, stage: str, tasks: Sequence[Task[T]]) -> list[T]:
@@ -64,14 +64,14 @@ class Workers:
         if not tasks:
             return []
         self.progress(stage, 0, len(tasks))
-        state = Stage(stage, tasks, self._pulses, self.progress)
+        state = Stage(stage, tasks, self._reports, self.progress)
         jobs = min(self._jobs if self._jobs is not None else _cores(len(tasks)), len(tasks))
-        builtin = all(task.builtin for task in tasks)
+        thread_safe = all(task.thread_safe for task in tasks)
         if self._cluster:
             state.drive(self._cluster, 2 * self._cluster.size)
-        elif jobs == 0 or (builtin and jobs == 1):
+        elif jobs == 0 or (thread_safe and jobs == 1):
             state.run_here()
-        elif builtin and not self._processes and sum(t.seconds for t in tasks) < _SMALL_SECONDS:
+        elif thread_safe and not self._processes and sum(t.seconds for t in tasks) < _SMALL_SECONDS:
             state.run_in_threads(min(jobs, _MOST_THREADS))
         else:
             self._run_in_processes(state, jobs)

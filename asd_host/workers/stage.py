@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from asd_host.errors import AsdError, PluginError
-from asd_host.workers.task import Pulse, Task
+from asd_host.workers.task import Reporter, Task
 
 Progress: TypeAlias = Callable[[str, float, int], None]
 """Called with the stage's name, the tasks done (with fractions) and the tasks in all."""
@@ -27,9 +27,9 @@ _POLL_SECONDS = 0.2
 
 class Stage:
     def __init__(
-        self, name: str, tasks: Sequence[Task[Any]], pulses: Path, progress: Progress
+        self, name: str, tasks: Sequence[Task[Any]], reports: Path, progress: Progress
     ) -> None:
-        self._name, self._tasks, self._pulses, self._progress = name, tasks, pulses, progress
+        self._name, self._tasks, self._reports, self._progress = name, tasks, reports, progress
         # The largest first, so that no long task is left to run alone at the end.
         self.waiting = deque(sorted(range(len(tasks)), key=lambda index: -tasks[index].seconds))
         self._flying: dict[Future[Any], int] = {}
@@ -37,7 +37,7 @@ class Stage:
 
     def run_here(self) -> None:
         for index in self.waiting:
-            self.results[index] = self._tasks[index].work(Pulse(listen=self._report))
+            self.results[index] = self._tasks[index].work(Reporter(on_progress=self._report))
             self._report(0)
 
     def run_in_threads(self, count: int) -> None:
@@ -53,8 +53,8 @@ class Stage:
         threads = ThreadPoolExecutor(count)
         try:
             for index in self.waiting:
-                pulse = Pulse(listen=partial(advance, index))
-                self._flying[threads.submit(self._tasks[index].work, pulse)] = index
+                reporter = Reporter(on_progress=partial(advance, index))
+                self._flying[threads.submit(self._tasks[index].work, reporter)] = index
             while self._flying:
                 for future in wait(self._flying, _POLL_SECONDS, FIRST_EXCEPTION).done:
                     self.results[self._flying.pop(future)] = future.result()
@@ -69,7 +69,9 @@ class Stage:
         while left or self._flying:
             while left and len(self._flying) < window:
                 index = self.waiting[0]
-                self._flying[executor.submit(self._tasks[index].run, self._pulse(index))] = index
+                self._flying[executor.submit(self._tasks[index].run, self._report_file(index))] = (
+                    index
+                )
                 self.waiting.popleft()
                 left -= 1
             for future in wait(self._flying, _POLL_SECONDS, FIRST_COMPLETED).done:
@@ -78,8 +80,8 @@ class Stage:
                     raise self.death(index)
                 self.results[index] = future.result()
                 del self._flying[future]
-                self._pulse(index).unlink(missing_ok=True)
-            self._report(sum(Pulse.read(self._pulse(i))[0] for i in self._flying.values()))
+                self._report_file(index).unlink(missing_ok=True)
+            self._report(sum(Reporter.read(self._report_file(i))[0] for i in self._flying.values()))
 
     def requeue(self) -> int:
         """Put the tasks in flight back at the head of the queue, and count them."""
@@ -89,14 +91,14 @@ class Stage:
         return count
 
     def death(self, index: int) -> AsdError:
-        _, culprit = Pulse.read(self._pulse(index))
+        _, culprit = Reporter.read(self._report_file(index))
         advice = "It crashed, or ran out of memory. Finished work is kept."
         if culprit:
             return PluginError(f"{culprit}. {advice}")
         return AsdError(f"a worker died during: {self._name.lower()}. {advice}")
 
-    def _pulse(self, index: int) -> Path:
-        return self._pulses / str(index)
+    def _report_file(self, index: int) -> Path:
+        return self._reports / str(index)
 
     def _report(self, partly: float) -> None:
         self._progress(self._name, len(self.results) + partly, len(self._tasks))

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar
 
-from asd_host.guard import blame
+from asd_host.registry.guard import blame
 
 T = TypeVar("T")
 _RECORD_BYTES = 2048
 _STEP = 0.005
 
 
-class Pulse:
-    """What a task is doing and how far it is, kept in a small file that outlives its process."""
+class Reporter:
+    """A task's progress and current call, kept in a small file that outlives its process."""
 
     def __init__(
-        self, file: BinaryIO | None = None, listen: Callable[[float], object] = lambda _: None
+        self, file: BinaryIO | None = None, on_progress: Callable[[float], object] = lambda _: None
     ) -> None:
-        """A task in the host's own process needs no file: ``listen`` gets its fractions."""
-        self._file, self._listen = file, listen
+        """A task in the host's own process needs no file: ``on_progress`` gets its fractions."""
+        self._file, self._on_progress = file, on_progress
         self._fraction, self._doing = 0.0, ""
 
     @contextmanager
@@ -34,7 +34,7 @@ class Pulse:
         self._write()
 
     def advance(self, fraction: float) -> None:
-        self._listen(fraction)
+        self._on_progress(fraction)
         if abs(fraction - self._fraction) >= _STEP:
             self._fraction = fraction
             self._write()
@@ -58,13 +58,13 @@ class Pulse:
 
 @dataclass(frozen=True)
 class Task(Generic[T]):
-    work: Callable[[Pulse], T]
+    work: Callable[[Reporter], T]
     """Must survive pickling, and may be run again after a failure."""
     seconds: float
     """Seconds of sound that it handles: a rough measure of its size."""
-    builtin: bool
-    """It calls only the host's own components, which are safe to run in threads."""
+    thread_safe: bool
+    """All the components that it calls declare that they can run in the host's threads."""
 
-    def run(self, pulse_path: Path) -> T:
-        with pulse_path.open("wb", buffering=0) as file:
-            return self.work(Pulse(file))
+    def run(self, report_file: Path) -> T:
+        with report_file.open("wb", buffering=0) as file:
+            return self.work(Reporter(file))

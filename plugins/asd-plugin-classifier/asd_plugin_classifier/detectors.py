@@ -15,7 +15,7 @@ _OWN, _OTHERS = "own", "others"
 
 
 class Classifier(Detector):
-    """Scores minus the probability of the clip's own class (the report's equation 2)."""
+    """Scores minus the probability of the clip's own class (the paper's equation 2)."""
 
     scope: ClassVar[Scope] = "all"
     holdout = "split"

@@ -1,4 +1,4 @@
-"""The classifiers' options. The defaults are the report's."""
+"""The classifiers' options. The defaults are the paper's."""
 
 from asd_torch import NetworkOptions
 from pydantic import Field, PositiveInt

@@ -63,7 +63,7 @@ def test_the_penalty_shrinks_the_last_layer():
     assert np.linalg.norm(strong[key]) < np.linalg.norm(none[key]) / 3
 
 
-def test_the_reports_schedules():
+def test_the_papers_schedules():
     rates = [Linear.Options().rate_after(epochs) for epochs in (0, 9, 10, 29, 30, 39, 40, 49)]
     np.testing.assert_allclose(rates, np.repeat([1e-4, 1e-5, 1e-6, 1e-7], 2))
     assert ResNet.Options().rate_after(30) == 1e-4

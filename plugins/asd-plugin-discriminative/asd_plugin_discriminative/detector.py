@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from asd_host import Array, AsdError, Clip, Detector, Machine, State, Training
-from asd_host.neighbours import CAPACITY, Bank, squared_distances, thin
+from asd_host.neighbours import CAPACITY, Bank, squared_distances, subsample
 from asd_host.pooling import pool
+from asd_plugin_discriminative.features import Features
 from asd_plugin_discriminative.options import DiscriminativeOptions
-from asd_plugin_discriminative.views import Views
 
 
 class Discriminative(Detector):
@@ -74,10 +74,10 @@ class Discriminative(Detector):
         import torch
         from asd_torch.runtime import scoring
 
-        views = Views.of(clip.data, clip.rate)
+        features = Features.of(clip.data, clip.rate)
         with scoring():
-            spectrum = torch.tensor(views.spectrum[None]).float()
-            embeddings = self._network(spectrum, torch.tensor(views.windows()).float())
+            spectrum = torch.tensor(features.spectrum[None]).float()
+            embeddings = self._network(spectrum, torch.tensor(features.windows()).float())
         return pool(embeddings.numpy(), "mean")
 
     def _open_network(self, state: State) -> None:
@@ -94,8 +94,8 @@ def _balance(normal: Array) -> Array:
 
     On steady sound the spectrogram branch gives only noise, which must not drown the other.
     """
-    halves = np.split(normal[thin(normal, CAPACITY)].astype(np.float64), 2, axis=1)
-    # The nearest neighbour follows the clip itself, so other duty points do not count as noise.
+    halves = np.split(normal[subsample(normal, CAPACITY)].astype(np.float64), 2, axis=1)
+    # The nearest neighbour follows the clip itself, so other conditions do not count as noise.
     nearest = [np.sort(squared_distances(half, half))[:, :2].max(axis=1) for half in halves]
     gaps = np.sqrt(np.mean(nearest, axis=1)) + 1e-3 * np.linalg.norm(normal[0]) + 1e-12
     return np.repeat(gaps.min() / gaps, normal.shape[1] // 2).astype(np.float32)

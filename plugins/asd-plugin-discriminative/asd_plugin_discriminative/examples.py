@@ -1,6 +1,6 @@
 """Training examples: clips altered into further classes, set in a background, and mixed in pairs.
 
-All of it is done on the views, so no waveform has to be kept. Each step keeps the flicker of noise
+All of it is done on the features, so no waveform is kept. Each step keeps the flicker of noise
 from frame to frame: a network that learnt on smoother sound takes real noise for an event.
 """
 
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from asd_host import Array
-from asd_plugin_discriminative.views import BANDS, BINS, FRAMES, Views, frame_size
+from asd_plugin_discriminative.features import BANDS, BINS, FRAMES, Features, frame_size
 
 _NEPERS = math.log(10) / 10
 
@@ -81,7 +81,7 @@ class Sounds:
 class Examples:
     """An endless supply. Class ``c`` under alteration ``a`` is class ``c * alterations + a``."""
 
-    views: Sequence[Views]
+    features: Sequence[Features]
     labels: Array
     """Each clip's class, from 0."""
     machines: Array
@@ -129,7 +129,7 @@ class Examples:
     def _background(self, clips: Array, levels: Tensor) -> Sounds:
         """Another machine, recoloured. A lone machine gets its own sound at a far-off pitch."""
         count, random = len(clips), self.random
-        candidates = random.integers(len(self.views), size=(count, 8))
+        candidates = random.integers(len(self.features), size=(count, 8))
         foreign = self.machines[candidates] != self.machines[clips, None]
         others = candidates[np.arange(count), foreign.argmax(axis=1)]
         octaves = random.uniform(0.4, 1, count) * random.choice([-1, 1], count)
@@ -137,16 +137,18 @@ class Examples:
         waves = torch.cos(math.pi * self._put(np.arange(1, 5))[:, None] * self._places())
         colours = self._put(random.normal(0, _COLOUR_DB, (count, 4))) @ waves
         sounds = self._cut(others, np.ones(count)).pitched(self._put(pitch)).filtered(colours)
-        heard = random.random(count) < self.background
-        wanted = levels + self._put(np.where(heard, random.uniform(*_BACKGROUND_DB, count), -300))
+        mixed = random.random(count) < self.background
+        wanted = levels + self._put(np.where(mixed, random.uniform(*_BACKGROUND_DB, count), -300))
         return sounds.filtered((wanted - sounds.level())[:, None])
 
     def _cut(self, clips: Array, tempos: Array) -> Sounds:
-        views = [self.views[clip] for clip in clips]
-        room = [len(view.spectrogram) for view in views] - np.ceil(FRAMES * tempos).astype(int)
+        features = [self.features[clip] for clip in clips]
+        room = [len(clip_features.spectrogram) for clip_features in features] - np.ceil(
+            FRAMES * tempos
+        ).astype(int)
         firsts = self.random.integers(np.maximum(room, 0) + 1)
-        windows = list(map(Views.window, views, firsts, tempos))
-        spectra = [view.spectrum for view in views]
+        windows = list(map(Features.window, features, firsts, tempos))
+        spectra = [clip_features.spectrum for clip_features in features]
         return Sounds(self._put(np.stack(spectra)), self._put(np.stack(windows)))
 
     def _cosines(self, count: int) -> Tensor:

@@ -10,9 +10,9 @@ from asd_torch.runtime import seeded
 from asd_host import AsdError, Machine, Training
 from asd_plugin_discriminative.adacos import SubClusterAdaCos
 from asd_plugin_discriminative.examples import ALTERED, UNALTERED, Examples
+from asd_plugin_discriminative.features import BANDS, FRAMES, Features
 from asd_plugin_discriminative.network import Network
 from asd_plugin_discriminative.options import DiscriminativeOptions
-from asd_plugin_discriminative.views import BANDS, FRAMES, Views
 
 _ENOUGH_CLASSES = 16
 # Spectrograms take 2 GiB at most: 75 hours at 16 kHz. Of more, each clip gives a stretch.
@@ -22,9 +22,12 @@ _FRAMES_KEPT = (2 << 30) // (2 * BANDS)
 def learn(training: Training, options: DiscriminativeOptions) -> Network:
     with seeded(options, training.seed) as runtime:
         examples = gather(training, options, runtime.device)
-        clips = len(examples.views)
+        clips = len(examples.features)
         network = Network(options.channels, options.dims)
-        centre = sum(view.spectrum.astype(np.float64) for view in examples.views) / clips
+        centre = (
+            sum(clip_features.spectrum.astype(np.float64) for clip_features in examples.features)
+            / clips
+        )
         network.centre.copy_(torch.tensor(centre))
         adacos = SubClusterAdaCos(
             examples.classes, options.subclusters, 2 * options.dims, runtime.device
@@ -60,9 +63,9 @@ def gather(training: Training, options: DiscriminativeOptions, device: torch.dev
     frames = max(FRAMES, _FRAMES_KEPT // len(training.clips))
     classes: dict[Hashable, int] = {}
     machines: dict[Machine, int] = {}
-    views, labels, owners = [], [], []
+    features, labels, owners = [], [], []
     for clip in training.clips:
-        views.append(Views.of(clip.data, clip.rate).shortened(frames, random))
+        features.append(Features.of(clip.data, clip.rate).shortened(frames, random))
         attributes = frozenset(clip.attributes.items() if options.attributes else ())
         labels.append(classes.setdefault((clip.machine, attributes), len(classes)))
         owners.append(machines.setdefault(clip.machine, len(machines)))
@@ -75,7 +78,7 @@ def gather(training: Training, options: DiscriminativeOptions, device: torch.dev
             "altered_classes to auto, or train it on more machines."
         )
     examples = Examples(
-        views,
+        features,
         np.array(labels),
         np.array(owners),
         clip.rate,

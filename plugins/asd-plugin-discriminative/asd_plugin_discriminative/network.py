@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool1d
 
-from asd_plugin_discriminative.views import BANDS, BINS
+from asd_plugin_discriminative.features import BANDS, BINS
 
 _UNIT_DB = 10.0
 _DETAIL_DB, _DETAIL_BINS = 2.0, 41

@@ -4,8 +4,8 @@ import torch
 from asd_plugin_discriminative import Discriminative
 from asd_plugin_discriminative.adacos import SubClusterAdaCos
 from asd_plugin_discriminative.examples import ALTERED, Sounds
+from asd_plugin_discriminative.features import BANDS, BINS, FRAMES, Features
 from asd_plugin_discriminative.learning import gather
-from asd_plugin_discriminative.views import BANDS, BINS, FRAMES, Views
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import welch
@@ -35,8 +35,8 @@ def clip(hertz, seed=0, machine=FAN, **known):
 
 
 def sounds(samples):
-    views = Views.of(samples, RATE)
-    return Sounds(*(torch.tensor(a[None]).float() for a in (views.spectrum, views.window(0))))
+    features = Features.of(samples, RATE)
+    return Sounds(*(torch.tensor(a[None]).float() for a in (features.spectrum, features.window(0))))
 
 
 def examples(clips, **options):
@@ -55,13 +55,13 @@ def test_the_spectrum_is_welch_s(rate, size):
     sound = hum(1000, samples=2 * rate, rate=rate)
     density = welch(sound, nperseg=size, detrend=False, return_onesided=False)[1]
     expected = 10 * np.log10(density[1 : size // 2 + 1].reshape(BINS, -1).mean(axis=1))
-    np.testing.assert_allclose(Views.of(sound, rate).spectrum, expected, atol=0.04)
+    np.testing.assert_allclose(Features.of(sound, rate).spectrum, expected, atol=0.04)
 
 
 @given(st.integers(1, 1000))
 def test_the_windows_cover_every_frame(frames):
     numbered = np.arange(frames, dtype=np.float16)[:, None].repeat(BANDS, axis=1)
-    windows = Views(np.zeros(BINS), numbered).windows()
+    windows = Features(np.zeros(BINS), numbered).windows()
     assert windows.shape[1:] == (FRAMES, BANDS)
     assert len(np.unique(windows)) == frames
 
@@ -83,7 +83,7 @@ def test_mixing_and_shifting_views_is_like_doing_so_to_the_waveforms():
 def test_examples_flicker_as_much_as_real_noise(rate):
     clips = [Clip(FAN, rate, hum(0, seed, 3 * rate, rate)) for seed in range(8)]
     drawn, _ = examples(clips).draw(np.arange(32) % 8)
-    real = Views.of(clips[0].data, rate).spectrogram.std(axis=0, dtype=float).mean()
+    real = Features.of(clips[0].data, rate).spectrogram.std(axis=0, dtype=float).mean()
     assert float(drawn.windows.std(dim=1).mean()) == pytest.approx(real, rel=0.07)
 
 

@@ -50,7 +50,7 @@ class Exponential(asd_host.Fuser):
         normal = scores[np.concatenate([machine.labels for machine in machines]) == 0]
         usual = Usual.of(scores)
 
-        # A constant member changes no clip's rank, so the search could not judge its weight.
+        # A constant member changes no clip's rank, so the search could not choose its weight.
         varies = (scores != usual.score).any(axis=0)
         lambdas, temperatures = draw_settings(
             self.options.lambdas,

@@ -28,7 +28,7 @@ def equations_3_to_6(sound, start, length, delta):
 
 
 @given(delta=st.integers(1, 4000), length=st.integers(2, 6000))
-def test_the_score_is_the_reports_equations(delta, length):
+def test_the_score_is_the_papers_equations(delta, length):
     starts = (delta, len(NOISE) - length)
     expected = np.mean([equations_3_to_6(NOISE, start, length, delta) for start in starts])
     options = {"delta_seconds": delta / RATE, "snippet_seconds": length / RATE, "snippets": 2}

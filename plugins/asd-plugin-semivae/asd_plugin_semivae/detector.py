@@ -119,7 +119,7 @@ class SemiVae(Detector):
             batches = cut(clip.data, self.options.frames)
             latents = np.concatenate([self._network.latents(batch) for batch in batches])
         likelihood = self._gaussian.log_likelihood(latents).mean()
-        return float(self.state["training_likelihood"] - likelihood)  # The report's equation 1.
+        return float(self.state["training_likelihood"] - likelihood)  # The paper's equation 1.
 
     def _draw(self, clips: Sequence[Clip], seed: int) -> Iterator[Array]:
         """The clips to train on, in recording order. The others are never read."""

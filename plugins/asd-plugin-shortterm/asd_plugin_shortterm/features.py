@@ -15,7 +15,7 @@ NAMES = (
     "chroma_std",
     *("mean", "max", "min", "variance"),
 )
-"""The columns, in the order of the report's table 1."""
+"""The columns, in the order of the paper's table 1."""
 
 _EPSILON = 2.0**-52
 _ENTROPY_PARTS = 10

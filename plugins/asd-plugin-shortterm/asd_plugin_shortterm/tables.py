@@ -9,7 +9,7 @@ import numpy as np
 from asd_host import Array
 
 # Importing pyAudioAnalysis takes a worker as long as the features of some 400 clips, so its
-# tables for the report's settings come with the package. Running this module writes them again.
+# tables for the paper's settings come with the package. Running this module writes them again.
 STORED_FOR = (16000, 511)
 _STORED = Path(__file__).with_name("tables.npz")
 

@@ -101,7 +101,7 @@ def test_the_stored_tables_are_pyaudioanalysiss():
     np.testing.assert_array_equal(stored.chroma, own.chroma)
 
 
-def test_the_reports_settings_do_not_import_pyaudioanalysis():
+def test_the_papers_settings_do_not_import_pyaudioanalysis():
     code = (
         "import sys, numpy, asd_plugin_shortterm as plugin;"
         "plugin.ShortTerm().extract(numpy.ones(999, 'float32'), 16000);"

@@ -1,0 +1,73 @@
+"""``watch_folder`` and ``watch_stream``: scoring without end."""
+
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from asd_host.api.models import Model
+from asd_host.builtin.formats.stream import read_pcm
+from asd_host.builtin.watch.folder import follow_folder
+from asd_host.builtin.watch.live import follow_stream
+from asd_host.pipeline.events import Event
+from asd_host.pipeline.verdicts import Verdict
+
+
+def watch_folder(
+    model: Model,
+    folder: Path | str,
+    handle: Callable[[Verdict], object],
+    *,
+    machine: str | None = None,
+    channel: int | None = None,
+    keep_audio: Path | str | None = None,
+    state: Path | str | None = None,
+    settle: float = 2.0,
+    once: bool = False,
+    stop: threading.Event | None = None,
+) -> None:
+    """Call ``handle`` with the verdict on each recording that is or comes below ``folder``.
+
+    A file is scored once it has not changed for ``settle`` seconds. When ``handle`` has returned,
+    the file is entered in ``state``, and a later watch with that state passes over it.
+    ``once`` ends when no file is waiting, and setting ``stop`` ends before the next file.
+    """
+    follow_folder(
+        model,
+        Path(folder),
+        handle,
+        machine=machine,
+        channel=channel,
+        keep_audio=keep_audio,
+        state=state,
+        settle=settle,
+        once=once,
+        stop=stop or threading.Event(),
+    )
+
+
+def watch_stream(
+    model: Model,
+    stream: BinaryIO,
+    *,
+    rate: int | None = None,
+    channels: int = 1,
+    format: str = "s16le",
+    channel: int | None = None,
+    machine: str | None = None,
+    keep_audio: Path | str | None = None,
+) -> Iterator[Event]:
+    """Yield each event as it begins (``ongoing``) and again when it is over.
+
+    ``rate`` defaults to the model's. A WAV header overrides it, ``channels`` and ``format``.
+    """
+    scorer = model.scorer(model.machine(machine), channel)
+    blocks = read_pcm(
+        stream,
+        source_rate=rate or model.rate,
+        channels=channels,
+        format=format,
+        rate=model.rate,
+        channel=scorer.segmenter.channel,
+    )
+    return follow_stream(scorer, blocks, Path(keep_audio) if keep_audio else None)

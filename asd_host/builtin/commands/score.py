@@ -1,0 +1,61 @@
+"""`asd-host score`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import asd_host
+from asd_host.cli import terminal
+from asd_host.cli.options import PATH, channel_option, jobs_option, machine_option, plugin_option
+from asd_host.errors import UsageError
+from asd_host.wording import counted, listed
+
+
+@click.command("score")
+@click.argument("model_path", metavar="MODEL", type=PATH)
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@click.option("--csv", type=PATH, metavar="FILE", help="Write a row for each recording.")
+@click.option("--report", type=PATH, metavar="FILE", help="Write an HTML report.")
+@click.option("--json", is_flag=True, help="Print JSON Lines, as `watch` does.")
+@machine_option
+@channel_option
+@jobs_option
+@plugin_option
+def command(
+    model_path: Path,
+    paths: tuple[Path, ...],
+    csv: Path | None,
+    report: Path | None,
+    json: bool,
+    plugins: tuple[Path, ...],
+    **options: Any,
+) -> None:
+    """Score recordings, or folders of them, and say what changed in each alarm."""
+    from asd_host.api.outputs import claim
+
+    model = asd_host.load_model(model_path, plugins=plugins)
+    for path, kind in (csv, "scores"), (report, "report"):
+        if path and path.name == "-":
+            raise UsageError("--csv and --report take a file. --json prints to standard output.")
+        if path:
+            claim(path, kind)
+    with terminal.progress_bars() as progress:
+        scores = model.score(*paths, progress=progress, **options)
+    if csv:
+        scores.write_csv(csv)
+    if report:
+        scores.write_report(report)
+    for verdict in scores:
+        if json:
+            terminal.print_verdict_json(verdict, sys.stdout)
+        else:
+            terminal.print_verdict(verdict)
+    if scores.ignored:
+        terminal.note(
+            f"Ignored {counted(len(scores.ignored), 'file')}: {listed(scores.ignored, 3)}"
+        )
+    click.echo(terminal.summary(scores), err=json)
+    click.echo(terminal.expectation(model, {verdict.machine for verdict in scores}), err=json)
+    terminal.exit_if_unreadable(scores)

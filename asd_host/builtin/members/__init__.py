@@ -1,0 +1,1 @@
+"""The components of the default manifest, and the other fusers. They use the public API only."""

@@ -1,0 +1,1 @@
+"""`asd-host new-plugin`, which writes a plugin's package from the templates."""

@@ -1,0 +1,199 @@
+"""Which of a machine's normal clips are trained on, and which are held out from which fit."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import xxhash
+
+from asd_host.contract import Array, Machine, Scope
+from asd_host.pipeline.alarm import AlarmMethod, Grouping
+from asd_host.pipeline.batches import Batch
+from asd_host.pipeline.extraction import ClipTable
+from asd_host.pipeline.members import place
+from asd_host.recordings.inventory import Recording
+from asd_host.registry.digests import host_code
+from asd_host.store import Cache, key_of
+from asd_host.wording import listed
+
+FEWEST_CLIPS = 2
+NEVER = -1
+"""The fold of a clip that is not held out."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingClip:
+    batch: Batch
+    row: int
+    """In the batch's table."""
+    recording: Recording
+    start: float
+    end: float
+
+    def __str__(self) -> str:
+        return place(self.recording.name, self.start)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """One machine's usable normal clips, in recording order."""
+
+    machine: Machine
+    clips: tuple[TrainingClip, ...]
+    order: Array
+    """Folds are cut from the clips in this order. Clips with equal values stay together."""
+    groups: Array
+    """For each clip, the index of the first in the group that is held out with it."""
+
+    @cached_property
+    def key(self) -> str:
+        shown = [
+            (clip.batch.key, clip.row, clip.recording.domain, dict(clip.recording.attributes))
+            for clip in self.clips
+        ]
+        order = self.order.tolist(), self.groups.tolist()
+        return key_of(self.machine.type, self.machine.id, shown, order)
+
+    @cached_property
+    def seconds(self) -> float:
+        return sum(clip.end - clip.start for clip in self.clips)
+
+    def folds(self, holdout: str) -> Array:
+        """For each clip, the fit that leaves it out. Each DCASE domain gives its share."""
+        firsts, group_of = np.unique(self.groups, return_inverse=True)
+        domains = np.array([self.clips[index].recording.domain or "" for index in firsts])
+        folds = np.full(len(domains), NEVER)
+        for domain in np.unique(domains):
+            count = int((domains == domain).sum())
+            if count > 1:
+                own = self.order[firsts][domains == domain]
+                ranks = np.searchsorted(np.sort(own), own)
+                folds[domains == domain] = (
+                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)
+                    if holdout == "cross-fit"
+                    else _one_split(count)
+                )[ranks]
+        if (folds == NEVER).all():  # one clip of each domain
+            folds[-1] = 0
+        return folds[group_of]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    training: TrainingSet
+    statistics: Array
+    conditions: Array
+    """Each clip's operating condition."""
+    left_out: dict[str, str]
+    """The reason, by name, for each recording that gave no usable clip."""
+    notes: list[str]
+
+
+def select(
+    machine: Machine,
+    batches: Sequence[Batch],
+    tables: Mapping[str, ClipTable],
+    alarms: AlarmMethod,
+    cache: Cache,
+) -> Selection:
+    """Leave out what is unreadable, silent or of low bandwidth, and what is there twice."""
+    clips, rows, left_out = [], [], {}
+    for batch in batches:
+        table = tables[batch.key]
+        starts, ends = table.start.tolist(), table.end.tolist()
+        for source, refusal, own in zip(
+            batch.sources, table.refusals, table.rows_by_source(), strict=True
+        ):
+            if refusal:
+                left_out[source.recording.name] = str(refusal)
+                continue
+            reached = 0.0
+            for row in range(own.start, own.stop):
+                # A clip that overlaps would put the same sound on both sides of a fold.
+                if starts[row] >= reached:
+                    reached = ends[row]
+                    clips.append(TrainingClip(batch, row, source.recording, starts[row], ends[row]))
+                    rows.append(table.statistics[row])
+    statistics = np.array(rows, np.float32)
+    reasons = alarms.screen(statistics) if rows else []
+    keep = [index for index, reason in enumerate(reasons) if not reason]
+    usable = {clips[index].recording.name for index in keep}
+    notes, partly = [], {}
+    for clip, reason in zip(clips, reasons, strict=True):
+        if reason and clip.recording.name not in usable:
+            left_out[clip.recording.name] = str(reason)
+        elif reason:
+            partly[str(clip)] = str(reason)
+    if partly:
+        notes.append(f"{machine}: left out {listed(partly)}: {next(iter(partly.values()))}")
+
+    # A copy of a training clip would be held out in name only, and pull the threshold down.
+    first = {statistics[index].tobytes(): index for index in reversed(keep)}
+    if FEWEST_CLIPS <= len(first) < len(keep):
+        copies = sorted(set(keep) - set(first.values()))
+        notes.append(f"{machine}: left out as repeats: {listed(clips[index] for index in copies)}")
+        keep = sorted(first.values())
+    statistics = statistics[keep]
+    grouping = _grouped(statistics, alarms, cache) if keep else Grouping(np.empty(0), np.empty(0))
+    conditions = grouping.conditions
+    used = tuple(clips[index] for index in keep)
+    training = TrainingSet(
+        machine, used, grouping.order, _held_out_together(used, conditions.tolist())
+    )
+    return Selection(training, statistics, conditions, left_out, notes)
+
+
+def scope_groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, list[Machine]]]:
+    """The machines that share a model, and a name for them."""
+
+    def name(machine: Machine) -> str:
+        return {"machine": str(machine), "type": machine.type, "all": "all machines"}[scope]
+
+    for _, group in groupby(sorted(machines), None if scope == "machine" else name):
+        members = list(group)
+        yield name(members[0]), members
+
+
+def _grouped(statistics: Array, alarms: AlarmMethod, cache: Cache) -> Grouping:
+    """Cached, since grouping compares clips pair by pair."""
+    key = key_of(xxhash.xxh3_128_hexdigest(statistics.data), host_code(alarms.__name__))
+    if cache.has("clips", key):
+        return Grouping(**cache.get("clips", key))
+    grouping = alarms.group(statistics)
+    cache.put("clips", key, vars(grouping))
+    return grouping
+
+
+def _held_out_together(clips: Sequence[TrainingClip], conditions: Sequence[int]) -> Array:
+    """A recording's windows share its background, so they are held out together.
+
+    Not so where it has much of an operating condition's sound: the rest would not stand in for it.
+    """
+    takes = [
+        (id(clip.recording), condition) for clip, condition in zip(clips, conditions, strict=True)
+    ]
+    sizes, totals = Counter(takes), Counter(conditions)
+    first: dict[tuple[int, int], int] = {}
+    return np.array(
+        [
+            first.setdefault(take, index) if 3 * sizes[take] <= totals[take[1]] else index
+            for index, take in enumerate(takes)
+        ]
+    )
+
+
+def _contiguous_folds(count: int, folds: int) -> Array:
+    """Neighbours in time sound alike, so they leave together."""
+    return np.arange(count) * min(count, folds) // count
+
+
+def _one_split(count: int) -> Array:
+    """About a tenth, in stretches spread over the whole, so that no operating condition is lost."""
+    stretches = _contiguous_folds(count, 50)
+    total = stretches[-1] + 1
+    held = max(2, round(total / 10)) if count >= 4 else 1
+    chosen = ((np.arange(held) + 0.5) * total / held).astype(int)
+    return np.where(np.isin(stretches, chosen), 0, NEVER)

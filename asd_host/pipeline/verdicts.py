@@ -1,0 +1,133 @@
+"""From scored clips to the verdict on a recording, or to the events of a stream."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from asd_host.contract import Array, Machine
+from asd_host.errors import Refusal
+from asd_host.pipeline.baseline import Baseline
+from asd_host.pipeline.events import Event, Kind
+from asd_host.pipeline.step import ScoredClip
+from asd_host.recordings import Recording
+
+_RECENT_CLIPS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class ClipScores:
+    """A recording's clips, a row each."""
+
+    start: Array
+    end: Array
+    """Seconds."""
+    score: Array
+    """NaN where there is none."""
+    members: Array
+    """Raw scores, ``(clips, members)``."""
+
+
+_NO_CLIPS = ClipScores(np.empty(0), np.empty(0), np.empty(0), np.empty((0, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What a model makes of one recording."""
+
+    recording: Recording
+    refusal: Refusal | None
+    """Why there is no score."""
+    score: float = math.nan
+    """The highest of its clips' scores. Higher is more anomalous."""
+    members: Mapping[str, float] = field(default_factory=dict)
+    """Each member's highest raw score."""
+    events: tuple[Event, ...] = ()
+    clip_scores: ClipScores = field(default=_NO_CLIPS, repr=False)
+
+    @property
+    def path(self) -> Path:
+        return self.recording.path
+
+    @property
+    def machine(self) -> Machine:
+        return self.recording.machine
+
+    @property
+    def status(self) -> str:
+        """Why there is no score, or "ok"."""
+        return str(self.refusal or "ok")
+
+    @property
+    def alarm(self) -> bool | None:
+        """None where there is no score: that is no sign of health."""
+        return None if self.refusal else bool(self.events)
+
+    @property
+    def clips(self) -> Array:
+        """A row for each clip: start, end, score, then each member's score."""
+        clips = self.clip_scores
+        return np.column_stack([clips.start, clips.end, clips.score, clips.members])
+
+
+def decide(recording: Recording, clips: Sequence[ScoredClip], baseline: Baseline) -> Verdict:
+    """The verdict on a whole recording."""
+    scored = [clip for clip in clips if not clip.refusal]
+    if not scored:
+        return Verdict(recording, clips[0].refusal)
+    table = ClipScores(
+        start=np.array([clip.start for clip in clips]),
+        end=np.array([clip.end for clip in clips]),
+        score=np.array([clip.score for clip in clips]),
+        members=np.array([clip.members for clip in clips]),
+    )
+    statistics = np.array([clip.statistics for clip in clips])
+    events = baseline.alarm.events(table.start, table.end, table.score, statistics)
+    highest = table.members[table.score == table.score].max(axis=0).tolist()
+    return Verdict(
+        recording,
+        None,
+        max(clip.score for clip in scored),
+        dict(zip(baseline.members, highest, strict=True)),
+        tuple(_explained(event, clips[event.peak], baseline) for event in events),
+        table,
+    )
+
+
+class EventStream:
+    """The events of a stream of any length, each as it begins and again when it is over."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._baseline, self._tracker = baseline, baseline.alarm.tracker()
+        self._recent: deque[tuple[int, ScoredClip]] = deque(maxlen=_RECENT_CLIPS)
+        self._worst: tuple[int, ScoredClip] | None = None  # of an ongoing fault, however old
+
+    def push(self, clip: ScoredClip) -> list[Event]:
+        index = self._recent[-1][0] + 1 if self._recent else 0
+        self._recent.append((index, clip))
+        found = self._tracker.push(clip.start, clip.end, clip.score, clip.statistics)
+        events = list(map(self._explain, found))
+        if self._worst and clip.score > self._worst[1].score:
+            self._worst = index, clip
+        return events
+
+    def finish(self) -> list[Event]:
+        return list(map(self._explain, self._tracker.finish()))
+
+    def _explain(self, event: Event) -> Event:
+        known = dict([self._worst, *self._recent] if self._worst else self._recent)
+        clip = known.get(event.peak, self._recent[-1][1])
+        if event.kind is Kind.FAULT:
+            self._worst = (event.peak, clip) if event.ongoing else None
+        return _explained(event, clip, self._baseline)
+
+
+def _explained(event: Event, peak: ScoredClip, baseline: Baseline) -> Event:
+    """A fault with the member that detected it, and that member's explanation if it gives one."""
+    if event.kind is not Kind.FAULT:
+        return event
+    member = list(baseline.members)[baseline.top_member(peak.members)]
+    return replace(event, member=member, change=peak.explanation or event.change)

@@ -1,0 +1,1 @@
+"""Finding plugins by entry point, loading only those that are needed, and checking their output."""

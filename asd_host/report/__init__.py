@@ -1,5 +1,0 @@
-"""report.html: one page that needs no other file, no network and no script."""
-
-from asd_host.report.page import render
-
-__all__ = ["render"]
