@@ -88,7 +88,7 @@ def logmel_ours(places):
     from asd_host.pipeline.batches import make_batches
     from asd_host.pipeline.extraction import extraction_tasks
     from asd_host.pipeline.survey import survey
-    from asd_host.recordings import find_normal
+    from asd_host.recordings.for_training import find_normal
     from asd_host.registry.plugins import Registry
     from asd_host.store import Cache
     from asd_host.workers import Workers

@@ -12,7 +12,7 @@ from asd_host.builtin.dcase.truth import read_truth
 from asd_host.cli import main
 from asd_host.errors import UsageError
 from asd_host.metrics import measure
-from asd_host.recordings import find_recordings
+from asd_host.recordings.layouts import find_recordings
 
 NAME = "anomaly_score_fan_id_00.csv"
 ROWS = [

@@ -18,7 +18,8 @@ from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble, load_manifest
 from asd_host.metrics.evaluation import Evaluation, evaluate_verdicts
 from asd_host.model.file import RUN_FILE, ModelFile
-from asd_host.recordings import Inventory, find_recordings
+from asd_host.recordings import Inventory
+from asd_host.recordings.layouts import find_recordings
 from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
 from asd_host.workers import Progress

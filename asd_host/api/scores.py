@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import overload
 
 from asd_host.api.outputs import claim, scores_csv, stage_text
-from asd_host.metrics.evaluation import evaluate_verdicts
 from asd_host.model.loaded import LoadedModel
 from asd_host.pipeline.verdicts import Verdict
 
@@ -44,6 +43,7 @@ class Scores(Sequence[Verdict]):
     def write_report(self, path: Path | str) -> None:
         """One self-contained HTML page. It holds the sound of the worst recordings."""
         from asd_host.builtin.report import render
+        from asd_host.metrics.evaluation import evaluate_verdicts
 
         claim(Path(path), "report")
         evaluation = evaluate_verdicts(self, self._model.file.members)

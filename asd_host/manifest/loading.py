@@ -9,8 +9,7 @@ from pydantic import ValidationError
 from asd_host.contract import Component, Detector, Fuser
 from asd_host.errors import AsdError, UsageError, suggest
 from asd_host.manifest.ensemble import Ensemble, Member, Spec
-from asd_host.manifest.parsing import MAX_BYTES, Document, Location, Problem, Unparsable, parse
-from asd_host.manifest.problems import problems_of
+from asd_host.manifest.problems import Document, Location, Problem, problems_of
 from asd_host.manifest.schema import FuserUse, Manifest
 from asd_host.registry.guard import blame
 from asd_host.registry.plugins import Kind, Registry
@@ -21,6 +20,8 @@ FIXED_COLUMNS = ("path", "machine_type", "machine_id", "label", "score", "alarm"
 
 def load_manifest(path: Path, registry: Registry) -> Ensemble:
     """Raises one UsageError that lists every problem, each with its line."""
+    from asd_host.manifest.parsing import MAX_BYTES, Unparsable, parse  # a model needs no YAML
+
     try:
         with path.open("rb") as file:
             document = parse(file.read(MAX_BYTES + 1))

@@ -7,17 +7,16 @@ or a truth value only where it plainly looks like one.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import yaml
+
+from asd_host.manifest.problems import Document, Location, Problem
 
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 20
 MAX_VALUES = 20_000
 """After aliases are expanded."""
-
-Location: TypeAlias = tuple[str | int, ...]
 
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?")
@@ -26,29 +25,9 @@ _PASTED_SPACES = re.compile(rb"(?<![^\s:,-])(\xc2\xa0)+")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
-@dataclass(frozen=True)
-class Problem:
-    location: Location
-    message: str
-    line: int | None = None
-
-
 class Unparsable(Exception):
     def __init__(self, message: str, line: int | None = None) -> None:
         self.problem = Problem((), message, line)
-
-
-@dataclass
-class Document:
-    data: Any = None
-    lines: dict[Location, int] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
-
-    def line(self, location: Location) -> int:
-        """The line of this key, or of the nearest one above it that was written."""
-        while location and location not in self.lines:
-            location = location[:-1]
-        return self.lines.get(location, 1)
 
 
 def parse(text: bytes) -> Document:

@@ -1,12 +1,36 @@
-"""Pydantic's errors, reworded as what is wrong with which key and what to do."""
+"""What is wrong with which key of a manifest, and what to do. Pydantic's errors are reworded."""
 
 from collections.abc import Iterator
-from typing import Any, get_args
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from asd_host.errors import suggest
-from asd_host.manifest.parsing import Location, Problem
+
+Location: TypeAlias = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    location: Location
+    message: str
+    line: int | None = None
+
+
+@dataclass
+class Document:
+    """A manifest as plain data, with the line of each key where it came from text."""
+
+    data: Any = None
+    lines: dict[Location, int] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def line(self, location: Location) -> int:
+        """The line of this key, or of the nearest one above it that was written."""
+        while location and location not in self.lines:
+            location = location[:-1]
+        return self.lines.get(location, 1)
 
 
 def problems_of(

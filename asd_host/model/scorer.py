@@ -9,9 +9,9 @@ from asd_host.errors import UnreadableRecording
 from asd_host.manifest import Ensemble
 from asd_host.model.file import ModelFile
 from asd_host.pipeline.baseline import Baseline
-from asd_host.pipeline.fusion import FittedFuser
 from asd_host.pipeline.members import (
     FeatureExtractor,
+    FittedFuser,
     MemberScorer,
     explanation_cutoff,
     hertz_of,

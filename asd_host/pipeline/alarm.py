@@ -83,8 +83,6 @@ class Alarm(Protocol):
 class AlarmMethod(Protocol):
     """A module that makes alarms. ``statistics`` is ``(clips, STATISTICS_SIZE)``."""
 
-    __name__: str
-
     def screen(self, statistics: Array) -> list[Refusal | None]:
         """For each of one machine's training clips, why it must be left out, or None."""
 

@@ -15,7 +15,7 @@ from asd_host.manifest import Ensemble
 from asd_host.pipeline.alarm import AlarmMethod, NormalClips, Outliers
 from asd_host.pipeline.baseline import Baseline, MemberBaseline
 from asd_host.pipeline.fitting import Fit, Outcome
-from asd_host.pipeline.fusion import FittedFuser
+from asd_host.pipeline.members import FittedFuser
 from asd_host.pipeline.selection import Selection, TrainingClip
 from asd_host.wording import clock
 

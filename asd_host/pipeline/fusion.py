@@ -1,6 +1,5 @@
 """Fitting the fuser. One that needs labels never scores the clips that it was tuned on."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,42 +7,20 @@ from typing import TypeAlias
 
 import numpy as np
 
-from asd_host.contract import Array, Calibration, Fuser, Labelled, Machine, State
+from asd_host.contract import Array, Calibration, Labelled, Machine
 from asd_host.errors import UsageError
-from asd_host.manifest import Ensemble, Spec
+from asd_host.manifest import Ensemble
 from asd_host.pipeline.fitting import derive_seed
+from asd_host.pipeline.members import FittedFuser
 from asd_host.pipeline.selection import scope_groups
 from asd_host.pipeline.step import Fuse, MeasuredClip
 from asd_host.recordings import Recording
-from asd_host.registry.guard import blame, checked_score, checked_state
+from asd_host.registry.guard import blame, checked_state
 
 _FOLDS = 5
 _Measured: TypeAlias = Mapping[Recording, Sequence[MeasuredClip]]
 _Rows: TypeAlias = dict[Recording, Array]
 """Raw scores ``(clips, members)`` of labelled recordings."""
-
-
-class FittedFuser:
-    """One fuser with its state loaded."""
-
-    def __init__(self, spec: Spec[Fuser], state: State) -> None:
-        self.state = state
-        self._who, self._fuser = str(spec), spec.make()
-        with blame(self._who, "loading its state"):
-            self._fuser.load(state)
-
-    def __call__(self, members: Array, where: str) -> float:
-        """``(members,)`` to one score; NaN where a member has none."""
-        if any(map(math.isnan, members.tolist())):
-            return math.nan
-        members = members.view()
-        members.flags.writeable = False
-        with blame(self._who, f"fusing {where}"):
-            return checked_score(self._fuser.fuse(members))
-
-    def each(self, rows: Array, where: str) -> Array:
-        """``(clips, members)`` to ``(clips,)``."""
-        return np.array([self(row, where) for row in rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,15 @@
-"""Calling extractors and detectors on one clip, for fitting, runs, `score` and `watch` alike."""
+"""Calling extractors, detectors and fusers on one clip, wherever that clip comes from."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from asd_host.audio.segments import NO_DATA, ClipData
-from asd_host.contract import Array, Clip, Detector, Explanation, Extractor, Machine, State
+from asd_host.contract import Array, Clip, Detector, Explanation, Extractor, Fuser, Machine, State
 from asd_host.manifest.ensemble import Spec
-from asd_host.registry.guard import checked_explanation, checked_features, checked_score
+from asd_host.registry.guard import blame, checked_explanation, checked_features, checked_score
 from asd_host.workers.task import Reporter
 
 _EXPLAINED_ABOVE = 0.7
@@ -103,3 +104,26 @@ class MemberScorer:
             return np.nan
         clip = Clip(machine, self._rate, data, self._hertz)
         return sum(checked_score(each.score(clip)) for each in self._repeats) / len(self._repeats)
+
+
+class FittedFuser:
+    """One fuser with its state loaded."""
+
+    def __init__(self, spec: Spec[Fuser], state: State) -> None:
+        self.state = state
+        self._who, self._fuser = str(spec), spec.make()
+        with blame(self._who, "loading its state"):
+            self._fuser.load(state)
+
+    def __call__(self, members: Array, where: str) -> float:
+        """``(members,)`` to one score; NaN where a member has none."""
+        if any(map(math.isnan, members.tolist())):
+            return math.nan
+        members = members.view()
+        members.flags.writeable = False
+        with blame(self._who, f"fusing {where}"):
+            return checked_score(self._fuser.fuse(members))
+
+    def each(self, rows: Array, where: str) -> Array:
+        """``(clips, members)`` to ``(clips,)``."""
+        return np.array([self(row, where) for row in rows])

@@ -31,8 +31,8 @@ from asd_host.pipeline.fitting import (
     plan_fits,
     read_outcome,
 )
-from asd_host.pipeline.fusion import FittedFuser, Fusion, check_labels, fit_fusion
-from asd_host.pipeline.members import place
+from asd_host.pipeline.fusion import Fusion, check_labels, fit_fusion
+from asd_host.pipeline.members import FittedFuser, place
 from asd_host.pipeline.scoring import Fitted, fitted_members, read_measured, scoring_tasks
 from asd_host.pipeline.selection import FEWEST_CLIPS, Selection, select
 from asd_host.pipeline.step import Fuse, MeasuredClip, score_clip

@@ -159,7 +159,7 @@ def scope_groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[st
 
 def _grouped(statistics: Array, alarms: AlarmMethod, cache: Cache) -> Grouping:
     """Cached, since grouping compares clips pair by pair."""
-    key = key_of(xxhash.xxh3_128_hexdigest(statistics.data), host_code(alarms.__name__))
+    key = key_of(xxhash.xxh3_128_hexdigest(statistics.data), host_code(alarms.group.__module__))
     if cache.has("clips", key):
         return Grouping(**cache.get("clips", key))
     grouping = alarms.group(statistics)

@@ -14,6 +14,7 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
@@ -50,7 +51,8 @@ def code_of(root: str | Path) -> Code:
     seen = set(waiting)
     while waiting:
         name = waiting.pop()
-        file = _file(name, own) if name else Path(root)
+        locate = _host_file if name.startswith(f"{HOST}.") else _file
+        file = locate(name, own) if name else Path(root)
         if file is None:
             continue
         files[name], syntax = file, _syntax(file.read_bytes())
@@ -96,6 +98,9 @@ def _file(name: str, own: str) -> Path | None:
     return Path(spec.origin) if spec.origin and spec.has_location else None
 
 
+_host_file = cache(_file)
+
+
 def _is_library(spec: ModuleSpec) -> bool:
     places = list(spec.submodule_search_locations or [spec.origin or ""])
     return all(_holds_distributions(Path(place).parent) for place in places)
@@ -116,20 +121,23 @@ def _syntax(source: bytes) -> _Syntax:
     # As ast.dump, at a third of its cost. A list's length keeps the flat form unambiguous.
     tokens: list[object] = []
     imports: list[str] = []
-    stack: list[object] = [tree]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, list):
-            kept = [item for item in node if not _is_inert(item)]
-            tokens.append(len(kept))
-            stack += kept
-        elif isinstance(node, ast.AST):
-            tokens.append(type(node).__name__)
-            stack += [getattr(node, field) for field in node._fields]
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                imports += _imported(node)
-        else:
+    nodes: list[Any] = [tree]
+    for node in nodes:
+        kind = type(node)
+        if kind is list:
+            if node and isinstance(node[0], ast.stmt):
+                node = [statement for statement in node if not _is_inert(statement)]
+            tokens.append(len(node))
+            nodes += node
+        elif kind is ast.Name:  # a third of all nodes
+            tokens.append((node.id,))
+        elif kind.__module__ == "builtins":
             tokens.append(node)
+        else:
+            tokens.append(kind.__name__)
+            nodes += map(vars(node).get, kind._fields)
+            if kind is ast.Import or kind is ast.ImportFrom:
+                imports += _imported(node)
     return _Syntax(xxhash.xxh3_128_hexdigest(ascii(tokens).encode()), tuple(imports))
 
 
