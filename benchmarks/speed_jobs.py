@@ -84,11 +84,11 @@ def _mean_auc(scored):
 def logmel_ours(places):
     from asd_host.audio.decoding import Decoders
     from asd_host.audio.segments import Segmenter
+    from asd_host.builtin.layouts.for_training import find_normal
     from asd_host.manifest import wire
     from asd_host.pipeline.batches import make_batches
     from asd_host.pipeline.extraction import extraction_tasks
     from asd_host.pipeline.survey import survey
-    from asd_host.recordings.for_training import find_normal
     from asd_host.registry.plugins import Registry
     from asd_host.store import Cache
     from asd_host.workers import Workers

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from asd_host.builtin.dcase.truth import read_truth
+from asd_host.builtin.layouts.finding import find_recordings
 from asd_host.cli import main
-from asd_host.recordings.layouts import find_recordings
 
 FAN = "fan/train/normal_id_00_0.wav"
 PUMP = "pump/train/normal_id_00_0.wav"

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from asd_host.builtin.dcase.score_files import evaluate
 from asd_host.builtin.dcase.submission import submission_files
 from asd_host.builtin.dcase.truth import read_truth
+from asd_host.builtin.layouts.finding import find_recordings
 from asd_host.cli import main
 from asd_host.errors import UsageError
 from asd_host.metrics import measure
-from asd_host.recordings.layouts import find_recordings
 
 NAME = "anomaly_score_fan_id_00.csv"
 ROWS = [

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from asd_host.builtin.dcase.truth import read_truth
+from asd_host.builtin.layouts.finding import find_recordings
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
-from asd_host.recordings.layouts import find_recordings
 
 TRAIN = "fan/train/section_{}_target_train_normal_0007_vel_8.5_loc_G.wav"
 

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
+from asd_host.builtin.layouts.for_training import find_normal
 from asd_host.errors import UsageError
-from asd_host.recordings.for_training import find_normal
 
 
 def make(root, *files):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asd_host.builtin.layouts.finding import find_recordings
 from asd_host.errors import UsageError
 from asd_host.recordings import csv_files
-from asd_host.recordings.layouts import find_recordings
 
 CLEAN = 'path,machine,split,label\naudio/a.wav,fan,train,normal\n"audio/é, b.wav",fan,test,1\n'
 

@@ -10,13 +10,13 @@ from asd_host.api.training import ExecutionOptions, train
 from asd_host.audio.decoding import Decoders
 from asd_host.audio.segments import Segmenter
 from asd_host.builtin import DEFAULT_MANIFEST
+from asd_host.builtin.layouts.for_training import find_normal
 from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble, load_manifest, wire
 from asd_host.model.file import ModelFile
 from asd_host.model.training_features import restore
 from asd_host.pipeline.batches import Batch
 from asd_host.recordings import Inventory
-from asd_host.recordings.for_training import find_normal
 from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
 from asd_host.store.hdf5 import damage_named

@@ -13,13 +13,13 @@ from asd_host.api.training import ExecutionOptions, train
 from asd_host.audio.decoding import Decoders
 from asd_host.builtin.dcase.submission import submission_files
 from asd_host.builtin.dcase.truth import read_truth
+from asd_host.builtin.layouts.finding import find_recordings
 from asd_host.builtin.report import render
 from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble, load_manifest
 from asd_host.metrics.evaluation import Evaluation, evaluate_verdicts
 from asd_host.model.file import RUN_FILE, ModelFile
 from asd_host.recordings import Inventory
-from asd_host.recordings.layouts import find_recordings
 from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
 from asd_host.workers import Progress

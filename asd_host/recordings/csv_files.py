@@ -11,6 +11,7 @@ from pathlib import Path
 
 from asd_host.audio.decoding import installed_suffixes
 from asd_host.errors import UsageError
+from asd_host.recordings.names import LABELS
 from asd_host.wording import printable
 
 SUFFIXES = frozenset({".csv", ".tsv"})
@@ -27,6 +28,8 @@ _NUMBER = {
 }
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[ '\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}(?!\d))")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.I)
+_LABELS = {**LABELS, "true": 1, "false": 0}
+_ZERO_OR_ONE = re.compile(r"([01])([.,]0+)?(e[+-]?0+)?")
 _SUMMARIES = frozenset({"total", "sum", "average", "mean"})
 _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none"})
 
@@ -114,6 +117,20 @@ def word(text: str) -> str:
 def heading(text: str) -> str:
     """A column's name however it was typed: "Machine ID" and "machineId" give "machineid"."""
     return re.sub(r"[\s_.:#*-]+", "", word(text))
+
+
+def parse_label(text: str) -> int | None:
+    """Read a label's cell, or raise ValueError."""
+    typed = word(text)
+    if is_missing(typed) or typed in ("unknown", "?", "nan"):
+        return None
+    if number := _ZERO_OR_ONE.fullmatch(typed):
+        return int(number[1])
+    if typed not in _LABELS:
+        raise ValueError(
+            f'unknown label "{text}". Write normal or 0, anomaly or 1, or leave it empty.'
+        )
+    return _LABELS[typed]
 
 
 def read_table(path: Path, recognise: Callable[[Sequence[str]], bool]) -> Table:

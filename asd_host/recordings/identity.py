@@ -7,7 +7,7 @@ from pathlib import Path
 
 from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
-from asd_host.recordings import mimii, names
+from asd_host.recordings import names
 from asd_host.recordings.inventory import Recording
 from asd_host.recordings.subjects import subject
 from asd_host.recordings.walk import absolute
@@ -83,7 +83,7 @@ def _named(known: set[str], trail: Sequence[str], stem: str) -> set[str]:
             return {folder}
         forms = {_fold(folder), _fold(subject(folder))}
         if index:
-            forms.add(_fold(mimii.levelled(trail[index - 1], folder)))
+            forms.add(_fold(names.levelled(trail[index - 1], folder)))
         if found := {name for name in known if _fold(name) in forms}:
             return found
     found = {

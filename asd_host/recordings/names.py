@@ -1,7 +1,7 @@
 """What the names of files and folders say."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -134,3 +134,13 @@ def _label_in_words(text: str) -> int | None:
             negated = before in _NEGATIONS or after == "free"
             labels.append(LABELS[word] ^ negated)
     return worst(labels)
+
+
+def levelled(level: str, kind: str) -> str:
+    """MIMII holds each machine at three noise levels, which must not share a model: "6_dB_fan"."""
+    return level if level.endswith(f"_{kind}") else f"{level}_{kind}"
+
+
+def sectioned_year(sections: Collection[str]) -> int:
+    """2022 and later years name their files alike, but only 2022 has sections other than 00."""
+    return 2022 if any(section.strip("0") for section in sections) else 2023

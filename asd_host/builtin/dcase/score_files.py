@@ -9,8 +9,8 @@ from asd_host.builtin.dcase.truth import read_truth
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.metrics.summary import Metrics, measure
-from asd_host.recordings import Recording, csv_files, dcase, names
-from asd_host.recordings.table import parse_label
+from asd_host.recordings import Recording, csv_files, names
+from asd_host.recordings.csv_files import parse_label
 from asd_host.wording import listed
 
 MAX_DEPTH = 4
@@ -215,7 +215,7 @@ def _year(files: Sequence[_ScoreFile]) -> int | None:
             )
     if files[0].year != 2022:
         return files[0].year
-    return dcase.sectioned_year({one.machine.id for file in files for one in file.recordings})
+    return names.sectioned_year({one.machine.id for file in files for one in file.recordings})
 
 
 def _refuse_repeats(files: Sequence[_ScoreFile]) -> None:

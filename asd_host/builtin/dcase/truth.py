@@ -7,8 +7,8 @@ from pathlib import Path
 
 from asd_host.errors import UsageError
 from asd_host.recordings import csv_files, names
+from asd_host.recordings.csv_files import parse_label
 from asd_host.recordings.inventory import Recording
-from asd_host.recordings.table import parse_label
 
 _PER_SECTION = re.compile(r"ground_truth_(.+?)_(?:section|id)_[0-9]+", re.I)
 _LABELS_FOLDER = "ground_truth_data"

@@ -25,8 +25,6 @@ _COLUMNS = {
     "label": "label",
     "domain": "domain",
 }
-_LABELS: Mapping[str, int] = {**names.LABELS, "true": 1, "false": 0}
-_ZERO_OR_ONE = re.compile(r"([01])([.,]0+)?(e[+-]?0+)?")
 
 
 def tables_in(folder: Path) -> list[Path]:
@@ -87,20 +85,6 @@ def read(paths: Sequence[Path], findings: Findings) -> None:
         )
 
 
-def parse_label(text: str) -> int | None:
-    """Read a label's cell, or raise ValueError."""
-    word = csv_files.word(text)
-    if csv_files.is_missing(word) or word in ("unknown", "?", "nan"):
-        return None
-    if number := _ZERO_OR_ONE.fullmatch(word):
-        return int(number[1])
-    if word not in _LABELS:
-        raise ValueError(
-            f'unknown label "{text}". Write normal or 0, anomaly or 1, or leave it empty.'
-        )
-    return _LABELS[word]
-
-
 def _is_aside(row: csv_files.Row, columns: Mapping[str, int]) -> bool:
     """A machine in the first column may be called "#2"."""
     return row.is_aside and not (columns["path"] and names.is_file_name(row.cell(columns["path"])))
@@ -144,7 +128,7 @@ def _recording(
         raise ValueError("the path is empty.")
     directory, file = posixpath.split(_spelling(cells["path"], folder))
     parent, prefix = _directory(directory, folder, base)
-    label = parse_label(cells.get("label", ""))
+    label = csv_files.parse_label(cells.get("label", ""))
     split = _split(cells)
     if split == "train" and label is None:
         label = names.worst([names.file_label(file), names.LABELS.get(parent.name.lower()), 0])

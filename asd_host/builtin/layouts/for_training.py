@@ -6,11 +6,12 @@ from itertools import takewhile
 from pathlib import Path
 
 from asd_host.audio.decoding import Decoders
+from asd_host.builtin.layouts import dcase, folders, mimii, table
+from asd_host.builtin.layouts.finding import find_recordings, misfit
 from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
-from asd_host.recordings import csv_files, dcase, folders, mimii, names, table
+from asd_host.recordings import csv_files, names
 from asd_host.recordings.inventory import Findings, Inventory, Recording, machine_order
-from asd_host.recordings.layouts import find_recordings, misfit
 from asd_host.recordings.subjects import subject
 from asd_host.recordings.walk import Folder, absolute, walk
 from asd_host.wording import listed
@@ -146,7 +147,7 @@ def _by_dcase_names(tree: Sequence[Folder], findings: Findings) -> None:
                 )
             )
     machines = sorted({one.machine for one in findings.recordings}, key=machine_order)
-    findings.year = dcase.sectioned_year([one.id for one in machines]) if sectioned else 2020
+    findings.year = names.sectioned_year([one.id for one in machines]) if sectioned else 2020
     if len(machines) > 1:
         findings.notes.append(
             f"The DCASE file names give {len(machines)} machines: {listed(machines)}. "

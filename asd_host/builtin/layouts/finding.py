@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from asd_host.audio.decoding import Decoders
+from asd_host.builtin.layouts import dcase, folders, mimii, table
 from asd_host.errors import UsageError, suggest
-from asd_host.recordings import csv_files, dcase, folders, mimii, names, table
+from asd_host.recordings import csv_files, names
 from asd_host.recordings.inventory import Findings, Inventory
 from asd_host.recordings.walk import Folder, prefix_from, walk
 from asd_host.wording import listed

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from asd_host.builtin.layouts import mimii
 from asd_host.contract import Machine
-from asd_host.recordings import mimii, names
+from asd_host.recordings import names
 from asd_host.recordings.inventory import Findings, Recording
 from asd_host.recordings.subjects import is_machine
 from asd_host.recordings.walk import Folder

@@ -86,11 +86,6 @@ def locate(folder: Folder) -> tuple[str, str, int | None] | None:
     return None
 
 
-def sectioned_year(sections: Collection[str]) -> int:
-    """2022 and later years name their files alike, but only 2022 has sections other than 00."""
-    return 2022 if any(section.strip("0") for section in sections) else 2023
-
-
 def _year(examples: dict[int, str], ids: Collection[str]) -> int | None:
     """``examples`` holds a name for each style seen. Style 0 fits any year from 2021 on."""
     if not examples:
@@ -101,4 +96,4 @@ def _year(examples: dict[int, str], ids: Collection[str]) -> int | None:
             f"{examples[styles[0]]} and {examples[styles[1]]} are named by the rules of different "
             "DCASE years. Give one year's folders at a time."
         )
-    return styles[0] if styles in ([2020], [2021]) else sectioned_year(ids)
+    return styles[0] if styles in ([2020], [2021]) else names.sectioned_year(ids)

@@ -37,7 +37,7 @@ def gather(folders: Sequence[Folder], findings: Findings) -> list[list[Recording
             continue
         level, machine, label = place
         if several_levels:
-            machine = Machine(levelled(level, machine.type), machine.id)
+            machine = Machine(names.levelled(level, machine.type), machine.id)
         by_machine.setdefault(machine, []).extend(
             Recording(
                 folder.path / file,
@@ -59,11 +59,6 @@ def locate(folder: Folder) -> tuple[str, Machine, int] | None:
     if number is None or label is None:
         return None
     return level, Machine(kind or "machine", number), label
-
-
-def levelled(level: str, kind: str) -> str:
-    """MIMII holds each machine at three noise levels, which must not share a model: "6_dB_fan"."""
-    return level if level.endswith(f"_{kind}") else f"{level}_{kind}"
 
 
 def split_by_label(recordings: Sequence[Recording]) -> list[Recording]:
