@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from asd_host.api.runs import Run, run, validate
     from asd_host.api.scores import Scores
     from asd_host.api.watching import watch_folder, watch_stream
+    from asd_host.builtin.watch.notices import Heartbeat
     from asd_host.contract import (
         Array,
         Calibration,
@@ -40,6 +41,7 @@ _LAZY = {
     "api.runs": ["Run", "run", "validate"],
     "api.scores": ["Scores"],
     "api.watching": ["watch_folder", "watch_stream"],
+    "builtin.watch.notices": ["Heartbeat"],
     "contract": [
         *("Array", "Calibration", "Clip", "Decoder", "Detector", "Explanation", "Extractor"),
         *("Fuser", "Header", "Labelled", "Machine", "Options", "Scope", "Sound", "State"),
@@ -63,6 +65,7 @@ __all__ = [
     "Extractor",
     "Fuser",
     "Header",
+    "Heartbeat",
     "Labelled",
     "Machine",
     "Model",

@@ -42,6 +42,8 @@ class Cause(StrEnum):
     NOT_PCM = "not PCM"
     TOO_SHORT = "too short"
     SILENT = "silent"
+    FROZEN = "frozen"
+    CLIPPED = "clipped"
     LOW_BANDWIDTH = "low bandwidth"
     HIGH_BANDWIDTH = "high bandwidth"
     NO_MODEL = "no model"

@@ -1,6 +1,6 @@
 """Counts, lists, times and users' names, as messages and reports write them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def listed(things: Iterable[object], most: int = 5) -> str:
@@ -34,3 +34,11 @@ def printable(text: str) -> str:
 def hertz(frequency: float) -> str:
     """Write a frequency as "450 Hz" or "3.2 kHz"."""
     return f"{frequency:.0f} Hz" if frequency < 999.5 else f"{frequency / 1000:.1f} kHz"
+
+
+def ignored_files(names: Sequence[str]) -> str:
+    """A name is followed by its cause in brackets, unless that is the usual one."""
+    return (
+        f"Ignored {counted(len(names), 'file')} (hidden, or no recording by its suffix, unless "
+        f"noted): {listed(names, 20)}"
+    )

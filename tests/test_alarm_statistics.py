@@ -1,4 +1,4 @@
-"""Vitals, and the clips that they keep from being learned or scored."""
+"""Signal statistics, and the clips that they keep from being learned or scored."""
 
 import numpy as np
 import pytest
@@ -14,6 +14,7 @@ from asd_host.audio.statistics import (
     LEVEL,
     MEAN,
     PEAK,
+    REPEATED,
     STATISTICS_SIZE,
     band_edges,
     signal_statistics,
@@ -94,7 +95,7 @@ def test_a_knock_shows_in_the_peaks_more_than_in_the_means():
     gain=st.sampled_from([0, 1e-30, 1e-6, 1, 32768]),
     rate=st.sampled_from([1000, 8000, 16000, 192000]),
 )
-def test_any_sound_has_finite_vitals_and_gives_an_alarm(length, gain, rate):
+def test_any_sound_has_finite_statistics_and_gives_an_alarm(length, gain, rate):
     row = signal_statistics(gain * white()[:length], rate)
     assert row.shape == (STATISTICS_SIZE,) and row.dtype == np.float32 and np.isfinite(row).all()
     alarm = Alarm.fit(np.zeros(1), row[None], rate=rate, false_alarm_rate=0.01, clip_seconds=1)
@@ -107,7 +108,7 @@ def test_bandwidth_is_that_of_the_lowest_rate_on_the_way(rate):
     assert row[BANDWIDTH] == pytest.approx(0.48 * rate, rel=0.02)
 
 
-def test_a_tone_is_no_cliff():
+def test_a_tone_is_no_cutoff():
     (row,) = statistics(0.5 * np.sin(2 * np.pi * 3010 * TIME) + 1e-4 * white())
     assert row[BANDWIDTH] == RATE / 2
 
@@ -125,6 +126,16 @@ def test_gaps_are_measured():
         (0 * TIME + 0.3, "silent: digital silence"),
         (in_16_bits(2e-5 * white()) + 0.1, "silent: dead microphone"),
         (machine(9) * (TIME < 1), "silent: 48% of the sound"),
+        (0.02 * white(3), "silent: only white noise"),
+        (np.resize(machine(9)[:1024], len(TIME)), "frozen"),
+        (np.where(TIME < 1, machine(9), np.resize(machine(9)[:4096], len(TIME))), "frozen"),
+        (np.where(TIME > 1, machine(9), np.resize(machine(9)[:256], len(TIME))), "frozen"),
+        (machine(9).clip(-0.02, 0.02), "clipped: 3"),
+        (machine(9).clip(-1, 0.02), "clipped: 1"),
+        (
+            soxr.resample((40 * soxr.resample(machine(9), RATE, 44100)).clip(-1, 1), 44100, RATE),
+            "clipped",
+        ),
         (through(machine(9), 8000), "low bandwidth: the sound ends at 3.8 kHz"),
         (through(muffled(machine(9), 2, 800), 8000), "low bandwidth"),
         (through(in_16_bits(through(machine(9), 8000)), 48000), "low bandwidth"),
@@ -145,7 +156,12 @@ def test_a_bad_signal_is_neither_scored_nor_learned(wide, sound, reason):
         pytest.param(machine(9) * (TIME > 0.1), id="a codec's leading zeros"),
         pytest.param(muffled(machine(9), 2, 1000), id="muffled"),
         pytest.param(muffled(machine(9), 4, 2000), id="very muffled"),
-        pytest.param(machine(9) + through(white(1), 4000), id="a loud low noise"),
+        pytest.param(machine(9) + 0.2 * through(white(1), 4000), id="a loud low noise"),
+        pytest.param(machine(9) + 0.1 * white(1), id="a loud hiss"),
+        pytest.param(machine(9) + 0.5 * np.sin(2 * np.pi * 500 * TIME), id="a loud steady tone"),
+        pytest.param(machine(9).clip(-0.065, 0.065), id="a few clipped peaks"),
+        pytest.param(60 * machine(9), id="physical units"),
+        pytest.param(0.001 * white(1), id="stopped, with white noise left"),
         pytest.param(in_16_bits(0.003 * muffled(white(), 2, 200)), id="stopped"),
     ],
 )
@@ -162,6 +178,39 @@ def test_a_model_of_narrow_sound_says_so_and_refuses_wide_sound(narrow, wide):
     )
     assert narrow.refusal(same) is None and narrow.refusal(whistling) is None
     assert str(narrow.refusal(full)).startswith("high bandwidth")
+
+
+@given(st.sampled_from([8000, 16000, 44100, 48000]), st.floats(0.004, 4.5), st.integers(0, 99))
+def test_a_repeated_buffer_of_any_length_and_rate_is_found(rate, seconds, seed):
+    take = np.concatenate([machine(seed + part) for part in range(3)])
+    buffer = soxr.resample(take, RATE, rate)[: round(seconds * rate)]
+    sound = soxr.resample(np.resize(buffer, 8 * rate), rate, RATE).astype("f4")[: 7 * RATE]
+    assert signal_statistics(sound[-RATE:], RATE, sound)[REPEATED] > 0.5
+    assert signal_statistics(take[-RATE:], RATE, take.astype("f4"))[REPEATED] == 0
+
+
+@pytest.mark.parametrize(
+    ("spoil", "word"),
+    [
+        (lambda seed: machine(seed).clip(-0.01, 0.01), "mostly clipped"),
+        (lambda seed: 0.001 * white(seed), "only white noise"),
+        (lambda seed: np.resize(machine(seed)[:999], len(TIME)), "mostly frozen"),
+        (lambda seed: 0.01 * white(seed) + 0.01 * np.sin(2 * np.pi * 300 * TIME), None),
+    ],
+)
+def test_a_fit_says_when_its_normal_sound_is_useless(spoil, word):
+    said = [note for note in fitted(map(spoil, range(6))).notes if "The normal sound is" in note]
+    assert [word in note for note in said] == [True] * bool(word)
+
+
+def test_no_real_machine_passes_for_white_noise_or_a_frozen_driver(shared_data):
+    for first in sorted(shared_data.glob("mimii/*/train/*_00000000.flac")):
+        paths = sorted(first.parent.glob(first.name.replace("00000000", "*")))
+        sounds = [soundfile.read(path)[0] for path in paths]
+        alarm, noise = fitted(sounds), sounds[0].std() * white()
+        frozen = [np.resize(sounds[0][:size], 5 * RATE) for size in (256, 4096, RATE)]
+        causes = [alarm.refusal(row) for row in statistics(*sounds, noise, *frozen)]
+        assert [each and each.cause for each in causes] == [None] * 6 + ["silent"] + ["frozen"] * 3
 
 
 def test_a_dead_microphone_is_left_out_even_in_the_majority():

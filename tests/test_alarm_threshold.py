@@ -11,8 +11,9 @@ from asd_host.audio.statistics import signal_statistics
 from asd_host.builtin.alarm import Alarm
 from asd_host.builtin.alarm.tail import Tail
 from asd_host.model.schema import AlarmEntry, TailEntry
+from asd_host.simulation import simulate
 
-ROW = signal_statistics(np.random.default_rng(0).normal(0, 0.01, 16000), 16000)
+ROW = signal_statistics(simulate("pump", seconds=1), 16000)
 LAWS = {"gaussian": stats.norm(), "skewed": stats.gamma(8), "heavy": stats.t(4)}
 
 

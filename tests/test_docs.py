@@ -34,7 +34,6 @@ def desk(tmp_path, monkeypatch, simulated):
     """The folders that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.setattr("asd_host.builtin.watch.folder._POLL_SECONDS", 0.01)
     sounds = {
         "normal/a.wav": simulate("pump", seconds=60),
         "confirmed/a.wav": simulate("pump", seconds=5, seed=1),
@@ -49,9 +48,9 @@ def desk(tmp_path, monkeypatch, simulated):
     shutil.copytree(ROOT / "manifests", "manifests")
 
 
-def test_the_monitoring_page_works_as_typed(desk, asd):
+def test_the_monitoring_pages_work_as_typed(desk, asd):
     printed = ""
-    for line in "".join(blocks("monitoring", "sh")).splitlines():
+    for line in "".join(blocks("monitoring", "sh") + blocks("watching", "sh")).splitlines():
         piped = Path("today/0900.wav").read_bytes() if "|" in line else None
         result = asd(*shlex.split(line.rpartition("asd-host ")[2]), input=piped)
         assert result.exit_code == 0, result.stderr

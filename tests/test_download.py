@@ -119,7 +119,8 @@ def test_parts_share_a_folder_and_a_differing_side_file_is_kept(zenodo):
     assert "Kept fan/a.csv" in zenodo.call("--part", "all", "--type", "fan").stderr
     folder = zenodo.data.with_name("eval_data")
     assert (folder / "fan/a.csv").read_text() == "first"
-    assert read_truth(folder).apply(find_recordings(folder, "dcase").recordings)[0].label == 1
+    recordings = find_recordings(folder, "dcase").recordings
+    assert read_truth(folder, recordings).apply(recordings)[0].label == 1
 
 
 def test_mimii_levels_are_parts(zenodo):

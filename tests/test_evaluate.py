@@ -97,7 +97,8 @@ def test_wrong_score_files(tmp_path, files, message):
 def test_a_missing_score_is_left_out_and_counted(tmp_path):
     metrics = evaluate(write(tmp_path, {NAME: CLEAN.replace("10.25", "")}))
     assert metrics.mean.auc == 1
-    assert "no score: 1" in metrics.notes[0]
+    assert "no score: 1" in metrics.notes[1]
+    assert metrics.official is None and metrics.partial
 
 
 @pytest.mark.parametrize(
@@ -114,14 +115,43 @@ def test_a_missing_score_is_left_out_and_counted(tmp_path):
 def test_a_ground_truth_list_however_it_was_saved(tmp_path, text):
     write(tmp_path, {"anomaly_score_fan_id_01.csv": UNLABELLED, "labels.csv": text})
     metrics = evaluate(tmp_path, tmp_path / "labels.csv")
-    assert (metrics.mean.auc, metrics.machines[0].normal, metrics.notes) == (0.5, 2, ())
+    assert (metrics.mean.auc, metrics.machines[0].normal) == (0.5, 2)
+    assert len(metrics.notes) == ("pump" in text)
 
 
-def test_recordings_missing_from_the_scores_are_named(tmp_path):
-    truth = TRUTH + "id_01_3.wav,1\nid_03_0.wav,1\n"
-    write(tmp_path, {"anomaly_score_fan_id_01.csv": UNLABELLED, "labels.csv": truth})
-    (note,) = evaluate(tmp_path, tmp_path / "labels.csv").notes
-    assert note.endswith("not the official metrics: id_01_3.wav.")
+@pytest.mark.parametrize(
+    ("more", "named"),
+    [
+        ({"labels.csv": TRUTH + "id_01_3.wav,1\n"}, "id_01_3.wav"),
+        ({"labels.csv": TRUTH + "id_03_0.wav,1\nid_03_1.wav,0\n"}, "all of 03"),
+        ({"labels.csv": f"fan\n{TRUTH}pump\n{TRUTH}"}, "all of pump 01"),
+        ({"decision_result_fan_id_02.csv": "a.wav,0"}, "anomaly_score_fan_id_02.csv"),
+        ({".asd-host.json": '["anomaly_score_pump_id_00.csv"]'}, "anomaly_score_pump_id_00.csv"),
+    ],
+)
+def test_partial_scores_give_no_official_score(tmp_path, asd, more, named):
+    write(tmp_path, {"anomaly_score_fan_id_01.csv": UNLABELLED, "labels.csv": TRUTH})
+    words = "evaluate", tmp_path, "--ground-truth", tmp_path / "labels.csv", "--json"
+    assert json.loads(asd(*words).stdout)["official"]
+    write(tmp_path, more)
+    result = asd(*words)
+    assert (result.exit_code, json.loads(result.stdout)["official"]) == (3, None)
+    assert result.stderr == f"No official score: there are no scores for {named}.\n"
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"eval_data_list_2021.csv": "fan\nsection_01_source_test_0000.wav,1\n"},
+        {"eval_data_list_2019.csv": "fan\nid_01_0.wav,1\nid_01_7.wav,0\n"},
+        {"ground_truth_fan_section_01_test.csv": "section_01_0000.wav,1\n"},
+    ],
+)
+def test_other_years_lists_in_the_folder_change_nothing(tmp_path, others):
+    files = {"anomaly_score_fan_id_01.csv": UNLABELLED, "eval_data_list_2020.csv": f"fan\n{TRUTH}"}
+    alone = evaluate(write(tmp_path, files), tmp_path)
+    assert evaluate(write(tmp_path, others), tmp_path) == alone
+    assert alone.official and not alone.notes
 
 
 @pytest.mark.parametrize(
@@ -161,7 +191,9 @@ def test_a_submission_evaluates_to_the_runs_own_figures(tmp_path, year, section,
         files[f"data/fan/{folder}/{name}"] = ""
     truth = write(tmp_path, files) / style
     inventory = find_recordings(tmp_path / "data", "dcase")
-    inventory = replace(inventory, recordings=read_truth(truth).apply(inventory.recordings))
+    inventory = replace(
+        inventory, recordings=read_truth(truth, inventory.recordings).apply(inventory.recordings)
+    )
     assert [(one.label, one.domain) for one in inventory.recordings[19:21]] == [
         (1, "source"),
         (0, "target"),

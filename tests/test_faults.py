@@ -6,7 +6,6 @@ import os
 import resource
 import shutil
 import signal
-import tempfile
 import time
 from functools import partial
 
@@ -128,12 +127,16 @@ def test_a_failed_fit_leaves_the_earlier_model(pump_model, simulated, room, tmp_
 
 
 def test_a_read_only_output_is_named_before_any_work(job, tmp_path, monkeypatch):
-    def refuse(**_):  # permission bits would not stop root
+    attempts = []
+
+    def refuse(path, *_, **__):  # permission bits would not stop root
+        attempts.append(path)
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
-    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+    monkeypatch.setattr(os, "open", refuse)
     with pytest.raises(asd_host.UsageError, match=r"run\.h5: Read-only file system"):
         job()
+    assert len(attempts) == 1
     assert not (tmp_path / "cache").exists()
 
 

@@ -1,6 +1,9 @@
 import csv
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -44,7 +47,7 @@ def test_one_long_recording_is_enough_and_events_have_times(asd, tmp_path):
 
 
 def test_a_long_recording_is_read_in_blocks_with_progress(pump_model, tmp_path):
-    path = save(tmp_path / "long.wav", np.tile(pump(20), 20))
+    path = save(tmp_path / "long.wav", np.tile(pump(20), 30))
     model, steps = asd_host.load_model(pump_model), []
     model.score_samples(pump(), 16000)
     tracemalloc.start()
@@ -53,7 +56,7 @@ def test_a_long_recording_is_read_in_blocks_with_progress(pump_model, tmp_path):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert len(verdict.clips) == 200
+    assert len(verdict.clips) == 300
     assert peak < path.stat().st_size
     assert any(0.4 < step < 0.6 for step in steps)
 
@@ -148,8 +151,8 @@ def test_a_machine_that_was_not_learned_is_not_taken_for_another(asd, tmp_path):
     lone = save(tmp_path / "plant/pump/a.wav", pump(0.5))
     model = tmp_path / "plant.h5"
     assert asd("fit", tmp_path / "plant", "--output", model).exit_code == 3
-    for words in ["score", model, lone], ["fit", lone, "--add", model, "--output", model]:
-        assert "pump, which had too little normal sound" in asd(*words).stderr
+    assert "the only clip of pump" in asd("fit", lone, "--add", model, "--output", model).stderr
+    assert "pump, which had too little normal sound" in asd("score", model, lone).stderr
 
 
 @pytest.mark.parametrize(
@@ -167,3 +170,48 @@ def test_a_model_and_its_scores_outlive_a_change_of_folder(pump_model, tmp_path,
         scores = model.score(save(tmp_path / "a.wav", pump()))
     scores.write_report("report.html")
     assert "No alarm" in (tmp_path / "report.html").read_text()
+
+
+def test_a_folder_that_cannot_be_read_has_no_score(asd, pump_model, tmp_path, monkeypatch):
+    save(tmp_path / "in/a.wav", pump(10))
+    save(tmp_path / "in/night/b.wav", pump(fault="leak"))
+    real = os.scandir
+
+    def scandir(path):
+        if str(path).endswith("night"):
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    scored = asd("score", pump_model, tmp_path / "in", "--report", tmp_path / "report.html")
+    learned = asd("fit", tmp_path / "in", "--output", tmp_path / "m.h5")
+    assert (scored.exit_code, learned.exit_code) == (3, 3)
+    for text in scored.stdout, learned.stderr:
+        assert "night/: cannot be opened: a folder: Permission denied" in text
+    assert "1 could not be scored" in (tmp_path / "report.html").read_text()
+
+
+def test_a_name_outside_the_consoles_encoding_is_escaped(pump_model, tmp_path):
+    save(tmp_path / "ポンプ.wav", pump())
+    words = [sys.executable, "-m", "asd_host", "score", pump_model, tmp_path]
+    printed = subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u30dd\u30f3\u30d7.wav" in printed
+
+
+def test_alarms_are_printed_although_the_table_cannot_be_written(
+    asd, pump_model, tmp_path, monkeypatch
+):
+    def full(*arguments, **keywords):
+        raise OSError(28, "No space left on device")
+
+    path = save(tmp_path / "a.wav", pump(fault="leak"))
+    monkeypatch.setattr("pathlib.Path.write_text", full)
+    result = asd("score", pump_model, path, "--csv", tmp_path / "scores.csv")
+    assert result.exit_code == 1 and "ALARM" in result.stdout
+
+
+def test_verdicts_name_their_model(asd, run_small):
+    first, second = run_small(), run_small(output="again")
+    assert {verdict.model for verdict in first.scores} == {first.model.id} != {second.model.id}
+    lines = asd("score", first.output, *(v.path for v in first.scores), "--json").stdout
+    assert {json.loads(line)["model"] for line in lines.splitlines()} == {first.model.id}

@@ -16,7 +16,6 @@ PLANT = [Machine("pump1", ""), Machine("pump10", ""), Machine("Lüfter", "")]
     [
         ("fan/test/anomaly_id_02_0.wav", DCASE, FAN2, 1),
         ("fan/id_00/abnormal/0.wav", DCASE, FAN, 1),
-        ("fan/pump/test/id_00_0.wav", DCASE, PUMP, None),
         ("new/normal_id_02_0.wav", [FAN, FAN2], FAN2, 0),
         ("pump/today.wav", DCASE, PUMP, None),
         ("today.wav", [FAN], FAN, None),
@@ -44,6 +43,8 @@ def test_the_path_names_the_machine(path, machines, machine, label):
         ("fan/test/normal_id_02_0.wav", [FAN]),
         ("fan/id_02/normal/0.wav", [FAN]),
         ("pump2/a.wav", PLANT),
+        ("fan/pump/test/id_00_0.wav", DCASE),
+        ("pump1/pump10_0800.wav", PLANT),
         ("pump1 and pump10 and Lüfter.wav", PLANT),
     ],
 )
@@ -51,6 +52,14 @@ def test_it_asks_when_it_cannot_tell(path, machines):
     with pytest.raises(UsageError, match=rf"knows {machines[0]}.*--machine"):
         identify(Path("/sound", path), machines)
     assert identify(Path("/sound", path), machines, machines[0]).machine == machines[0]
+
+
+def test_the_working_folder_names_no_machine(tmp_path, monkeypatch):
+    (tmp_path / "pump1" / "work").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "pump1" / "work")
+    with pytest.raises(UsageError, match="does not say"):
+        identify(Path("today/a.wav"), PLANT)
+    assert identify(Path("../pump10/a.wav"), PLANT).machine == PLANT[1]
 
 
 def test_a_neighbouring_type_is_not_scored_against_the_only_machine(tmp_path):

@@ -111,7 +111,9 @@ def test_ground_truth_labels_the_evaluation_recordings(tmp_path):
         "fan\nid_01_0.wav,anomaly_id_01_7.wav,1\npump\nid_01_0.wav,normal_id_01_7.wav,0\n"
     )
     inventory = find_recordings(tmp_path, "dcase")
-    inventory = replace(inventory, recordings=read_truth(truth).apply(inventory.recordings))
+    inventory = replace(
+        inventory, recordings=read_truth(truth, inventory.recordings).apply(inventory.recordings)
+    )
     assert [one.label for one in inventory.recordings] == [1, 0, None]
 
 

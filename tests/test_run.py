@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import asd_host
 from asd_host.builtin import DEFAULT_MANIFEST
 from asd_host.pipeline.calibration import completed
-from asd_host.simulation import write_dataset
+from asd_host.simulation import simulate, write_dataset
 
 NOTHING = {"extracting": 0, "fitting": 0, "scoring": 0}
 LOTTERY = {"features": {"loud": {"use": "unruly"}}}
@@ -187,7 +187,8 @@ def test_a_labelled_fuser_is_judged_out_of_fold(run_small, own_data):
     shutil.rmtree(own_data / "fan")
     shutil.rmtree(own_data / "pump/test")
     (own_data / "pump/test").mkdir()
-    for index, noise in enumerate(np.random.default_rng(0).normal(0, 0.02, (30, 16000))):
+    for index in range(30):
+        noise = simulate("pump", seconds=1, seed=1000 + index)
         name = f"{'anomaly' if index % 2 else 'normal'}_id_00_{index:08}.wav"
         soundfile.write(own_data / "pump/test" / name, noise, 16000)
     plugin = own_data.parent / "memory.py"

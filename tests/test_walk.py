@@ -21,7 +21,7 @@ def test_audio_is_found_in_order_and_the_rest_is_counted(tmp_path):
     junk = ["._rec2.wav", ".DS_Store", "notes.txt", "wav", ".git/x.wav", "__MACOSX/rec2.wav"]
     make(tmp_path, *audio, *junk)
     assert below(tmp_path) == audio
-    assert len(find_files([tmp_path])[1]) == len(junk)
+    assert len(find_files([tmp_path])[1].ignored) == len(junk)
 
 
 def test_a_named_file_is_taken_whatever_its_suffix_and_only_once(tmp_path):

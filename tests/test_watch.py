@@ -1,6 +1,5 @@
 import io
 import json
-import shutil
 import signal
 import sqlite3
 import threading
@@ -54,9 +53,10 @@ def test_a_stream_gives_the_events_of_the_same_sound_in_a_file(asd, model, leaky
         asd("score", model.path, tmp_path / "a.wav", "--json").stdout.split("\n")[0]
     )
     result = asd("watch", model.path, "-", "--keep-audio", tmp_path / "kept", input=pcm(leaky))
-    begun, over = map(json.loads, result.stdout.splitlines())
+    begun, over, end = map(json.loads, result.stdout.splitlines())
     assert (begun["ongoing"], begun["start"], over["ongoing"]) == (True, 20, False)
-    for key in "kind", "start", "end", "score", "member", "change", "text":
+    assert (result.exit_code, end["kind"], end["start"]) == (0, "no data", 40)
+    for key in "kind", "start", "end", "score", "member", "change", "text", "model":
         assert over[key] == stored[key]
     np.testing.assert_allclose(soundfile.read(over["audio"])[0], leaky[320_000:448_000], atol=1e-4)
 
@@ -65,7 +65,7 @@ def test_a_stream_of_another_rate_and_two_channels(model, leaky):
     fast = soxr.resample(leaky, 16000, 48000)
     stream = io.BytesIO(np.stack([0 * fast, fast], axis=1).astype("<f4").tobytes())
     options = {"rate": 48000, "channels": 2, "channel": 2, "format": "f32le"}
-    *_, over = asd_host.watch_stream(model, stream, **options)
+    *_, over, _ = asd_host.watch_stream(model, stream, **options)
     assert (over.kind, over.start, over.end) == ("fault", 20, 28)
 
 
@@ -101,25 +101,6 @@ def test_after_a_stop_no_file_is_skipped_or_repeated(watch, folder, leaky):
     assert seen == ["a", "b", "0", "c"]
 
 
-@pytest.mark.parametrize("stated", ["whole length", "no length"])
-def test_a_file_is_not_scored_while_its_recorder_pauses(watch, folder, leaky, stated, monkeypatch):
-    whole = wav_bytes(leaky, 16000)
-    header = whole[:44] if stated == "whole length" else whole[:40] + bytes(4)
-    (folder / "a.wav").write_bytes(header + whole[44:200_044])
-    clock = [0.0]
-
-    def sleep(seconds):
-        clock[0] += 1
-        if clock[0] == 10:
-            (folder / "a.wav").write_bytes(whole)
-
-    monkeypatch.setattr("asd_host.builtin.watch.folder.time.sleep", sleep)
-    monkeypatch.setattr("asd_host.builtin.watch.folder.time.monotonic", lambda: clock[0])
-    seen = []
-    watch(seen.append, settle=2, once=True)
-    assert [(len(verdict.clips), verdict.alarm) for verdict in seen] == [(20, True)]
-
-
 def test_a_folder_prints_events_and_goes_on_past_a_bad_file(asd, model, folder, leaky, tmp_path):
     (folder / "a.wav").write_text("no sound")
     (folder / "b.wav").write_bytes(wav_bytes(leaky, 16000))
@@ -140,7 +121,7 @@ def test_a_state_file_serves_one_watch_at_a_time(watch, folder, leaky):
 def test_anothers_database_is_left_alone(watch, tmp_path):
     sqlite3.connect(tmp_path / "state", isolation_level=None).execute("CREATE TABLE mine (x)")
     before = (tmp_path / "state").read_bytes()
-    with pytest.raises(asd_host.UsageError, match="not made by asd-host"):
+    with pytest.raises(asd_host.UsageError, match="made by another program"):
         watch(print, once=True)
     assert (tmp_path / "state").read_bytes() == before
 
@@ -148,7 +129,7 @@ def test_anothers_database_is_left_alone(watch, tmp_path):
 @pytest.mark.parametrize(("seconds", "kept"), [(30, 30), (80, 60)])
 def test_the_first_minute_of_a_long_event_is_kept(model, tmp_path, seconds, kept):
     leak = simulate("pump", seconds=seconds, fault="leak")
-    *_, over = asd_host.watch_stream(model, io.BytesIO(pcm(leak)), keep_audio=tmp_path)
+    *_, over, _ = asd_host.watch_stream(model, io.BytesIO(pcm(leak)), keep_audio=tmp_path)
     assert over.end == seconds
     np.testing.assert_allclose(soundfile.read(over.audio)[0], leak[: kept * 16000], atol=1e-4)
 
@@ -162,20 +143,6 @@ def test_a_file_of_an_unknown_machine_is_scored_once_it_is_named(
         options = {"state": tmp_path / "state", "settle": 0, "once": True}
         asd_host.watch_folder(model, folder, seen.append, machine=machine, **options)
     assert [verdict.status.partition(":")[0] for verdict in seen] == ["unknown machine", "ok"]
-
-
-def test_a_folder_that_goes_away_is_waited_for(watch, folder, leaky, monkeypatch):
-    (folder / "a.wav").write_bytes(wav_bytes(leaky[:32000], 16000))
-    away, seen, stop = folder.with_name("away"), [], threading.Event()
-
-    def come_back():
-        shutil.copy(away / "a.wav", away / "b.wav")
-        away.rename(folder)
-
-    steps = iter([lambda: folder.rename(away), lambda: None, come_back, stop.set])
-    monkeypatch.setattr("asd_host.builtin.watch.folder.time.sleep", lambda _: next(steps)())
-    watch(seen.append, stop=stop)
-    assert [verdict.path.name for verdict in seen] == ["a.wav", "b.wav"]
 
 
 def test_what_a_plugin_prints_stays_out_of_the_json_lines(asd, run_small, unruly, simulated):

@@ -1,11 +1,13 @@
 """``fit``: normal recordings in, a model out."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 
+from asd_host.api.additions import assign_machines
 from asd_host.api.models import Model
-from asd_host.api.outputs import claim
+from asd_host.api.outputs import claim, updating
 from asd_host.api.training import ExecutionOptions, train
 from asd_host.audio.decoding import Decoders
 from asd_host.audio.segments import Segmenter
@@ -20,6 +22,7 @@ from asd_host.recordings import Inventory
 from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
 from asd_host.store.hdf5 import damage_named
+from asd_host.wording import listed
 from asd_host.workers import Progress
 
 _KEEP_BYTES = 512 << 20
@@ -35,6 +38,8 @@ def fit(
     channel: int | None = None,
     add: Path | str | None = None,
     machine: str | None = None,
+    new_machine: str | None = None,
+    replace: bool = False,
     jobs: int | None = None,
     cache: Path | str | None = None,
     plugins: Sequence[Path] = (),
@@ -42,35 +47,58 @@ def fit(
 ) -> Model:
     """Learn the recordings in ``normal``, a folder or one file, and write the model to ``output``.
 
-    With ``add``, the new model knows all that the model ``add`` knows as well; ``machine`` then
-    says whose the new recordings are, where their paths do not.
+    With ``add``, the new model knows all that the model ``add`` knows as well. Where their paths
+    do not say whose the new recordings are, ``machine`` or ``new_machine`` does. With ``replace``,
+    their machines forget the sound that they had.
     """
     output, registry = Path(output), Registry(plugins)
     if add and manifest:
         raise UsageError("--add keeps the model's own manifest. Leave out --manifest.")
-    if machine and not add:
-        raise UsageError("--machine goes with --add. A new machine is named after its folder.")
-    earlier = ModelFile(Path(add)) if add else None
-    if earlier and channel not in (None, trained := earlier.manifest.audio.channel):
-        raise UsageError(f"--add keeps the model's channel, {trained}. Leave out --channel.")
-    if earlier:
-        ensemble = earlier.ensemble(registry)
-    else:
-        ensemble = load_manifest(Path(manifest or DEFAULT_MANIFEST), registry)
-    ensemble = _adjusted(ensemble, registry, false_alarm_rate, channel)
-    if ensemble.fuser.cls.needs_labels:
-        raise UsageError(f"{ensemble.fuser} needs labels, and fit has none. Use the fuser `mean`.")
-    decoders = Decoders.of(registry)
-    inventory = find_normal(Path(normal), layout, decoders)
-    execution = ExecutionOptions(jobs, Cache.at(cache), None, progress)
+    if (machine or new_machine or replace) and not add:
+        raise UsageError(
+            "--machine, --new-machine and --replace go with --add. In a new model, a machine is "
+            "named after its folder."
+        )
+    if machine and new_machine:
+        raise UsageError("Give --machine or --new-machine, not both.")
     claim(output, "model")
-    with replacing(output) as partial:
-        if earlier:
-            with Model(earlier, registry) as model:
-                _extend(model, ensemble, inventory, machine, execution, partial)
-        else:
-            train(ensemble, decoders, inventory, execution, partial, keep_bytes=_KEEP_BYTES)
-    return Model(ModelFile(output), registry)
+    with ExitStack() as stack:
+        earlier = None
+        if add:
+            stack.enter_context(updating(output, Path(add)))
+            earlier = stack.enter_context(Model(ModelFile(Path(add)), registry))
+            if channel not in (None, earlier.channel()):
+                raise UsageError(
+                    f"--add keeps the model's channel, {earlier.channel()}. Leave out --channel."
+                )
+        ensemble = (
+            earlier.ensemble
+            if earlier
+            else load_manifest(Path(manifest or DEFAULT_MANIFEST), registry)
+        )
+        ensemble = _adjusted(ensemble, registry, false_alarm_rate, channel)
+        if ensemble.fuser.cls.needs_labels:
+            raise UsageError(
+                f"{ensemble.fuser} needs labels, and fit has none. Use the fuser `mean`."
+            )
+        decoders = Decoders.of(registry)
+        inventory = find_normal(Path(normal), layout, decoders, kept=bool(add))
+        execution = ExecutionOptions(jobs, Cache.at(cache), None, progress)
+        with replacing(output) as partial:
+            if earlier:
+                stated = layout not in (None, "single") or inventory.from_table
+                added = assign_machines(
+                    inventory.recordings,
+                    [*earlier.machines, *earlier.file.unlearned],
+                    stated=stated,
+                    machine=machine,
+                    new_machine=new_machine,
+                )
+                inventory = dataclasses.replace(inventory, recordings=tuple(added))
+                _extend(earlier, ensemble, inventory, replace, execution, partial)
+            else:
+                train(ensemble, decoders, inventory, execution, partial, keep_bytes=_KEEP_BYTES)
+        return Model(ModelFile(output), registry)
 
 
 def _adjusted(
@@ -88,7 +116,7 @@ def _extend(
     model: Model,
     ensemble: Ensemble,
     inventory: Inventory,
-    machine: str | None,
+    replace: bool,
     execution: ExecutionOptions,
     partial: Path,
 ) -> None:
@@ -99,29 +127,30 @@ def _extend(
             "reads the waveform. Put the old and the new recordings together, and fit again."
         )
     ensemble = ensemble.keyed()
+    added = {recording.machine for recording in inventory.recordings}
+    staying = [machine for machine in model.machines if not (replace and machine in added)]
 
     def restored() -> list[Batch]:
         batches: list[Batch] = []
-        for known, baseline in model.machines.items():
-            segmenter = Segmenter(
-                model.rate, ensemble.manifest.audio.channel, baseline.clip_seconds
-            )
-            state = file.machine_state(known, "training")
+        for machine in staying:
+            segmenter = Segmenter(model.rate, model.channel(), model.machines[machine].clip_seconds)
+            state = file.machine_state(machine, "training")
             with damage_named(file.path):
-                batches += restore(ensemble, known, segmenter, state, execution.cache)
+                batches += restore(ensemble, machine, segmenter, state, execution.cache)
         return batches
 
-    added = [
-        replace(r, machine=model.identify(r.path, machine).machine) for r in inventory.recordings
-    ]
-    train(
+    notes = [f"{each} is new to the model." for each in sorted(added - set(model.machines))]
+    notes += [f"{each} is learned anew." for each in model.machines if each not in staying]
+    result = train(
         ensemble,
         model.decoders,
-        Inventory(tuple(added), inventory.ignored, None),
+        dataclasses.replace(inventory, notes=(*inventory.notes, *notes)),
         execution,
         partial,
         keep_bytes=_KEEP_BYTES,
         earlier=restored,
-        unlearned=file.unlearned,
-        pictures={known: file.machine_state(known, "normal")["picture"] for known in file.machines},
+        unlearned=[machine for machine in file.unlearned if machine not in added],
+        pictures={each: file.machine_state(each, "normal")["picture"] for each in staying},
     )
+    if lost := [machine for machine in model.machines if machine not in result.machines]:
+        raise UsageError(f"too little usable sound to replace {listed(lost)}. Nothing was written.")

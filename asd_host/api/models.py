@@ -14,7 +14,7 @@ from asd_host.model.file import ModelFile
 from asd_host.model.loaded import LoadedModel
 from asd_host.model.parallel import score_files
 from asd_host.pipeline.verdicts import Verdict
-from asd_host.recordings import Recording, find_files
+from asd_host.recordings import NO_MACHINE, Recording, find_files
 from asd_host.registry.plugins import Registry
 from asd_host.wording import counted
 from asd_host.workers import Progress, Workers
@@ -35,14 +35,20 @@ class Model(LoadedModel):
         progress: Progress | None = None,
     ) -> Scores:
         """Score files, and all recordings below folders."""
-        files, ignored = find_files([Path(path) for path in paths], self.decoders)
-        if not files:
+        files, rest = find_files([Path(path) for path in paths], self.decoders)
+        ignored = list(rest.ignored)
+        if not files and not rest.unreadable:
             others = f", only {counted(len(ignored), 'other file')}" if ignored else ""
             raise UsageError(f"no recordings in {', '.join(map(str, paths))}{others}.")
         recordings = [self.identify(file, machine) for file in files]
         channel = self.channel(channel)
         with Workers(jobs, progress) as workers:
-            return Scores(score_files(self, recordings, channel, workers), ignored, self, channel)
+            verdicts = score_files(self, recordings, channel, workers)
+        verdicts += [
+            Verdict(Recording(Path(name), name, NO_MACHINE, "test"), refusal, model=self.id)
+            for name, refusal in rest.unreadable.items()
+        ]
+        return Scores(verdicts, ignored, self, channel)
 
     def score_samples(self, samples: Array, rate: int, *, machine: str | None = None) -> Verdict:
         """Score mono floating-point ``(samples,)``, full scale 1, at any sample rate."""

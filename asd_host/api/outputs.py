@@ -2,23 +2,19 @@
 
 import csv
 import io
-import json
 import math
-import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from asd_host.errors import UsageError
 from asd_host.manifest.loading import FIXED_COLUMNS
+from asd_host.model.file import RUN_FILE
 from asd_host.model.schema import FIRST_BYTES
 from asd_host.pipeline.verdicts import Verdict
 from asd_host.store import replacing
-from asd_host.store.atomic import remove_abandoned
-
-SUBMISSION_INDEX = ".asd-host.json"
-"""In the submission folder: the names of the files there that a run wrote."""
-
+from asd_host.store.atomic import not_ours, remove_abandoned, require_writable
+from asd_host.store.stamps import stamp_of
 
 _BEGINNINGS = {
     "model": FIRST_BYTES,
@@ -31,41 +27,34 @@ _BEGINNINGS = {
 def claim(path: Path, kind: str) -> None:
     """Raise, before any work is done, unless a file of this kind may be written at ``path``."""
     if path.exists() and not (path.is_file() and _empty_or_begins(path, _BEGINNINGS[kind])):
-        raise _not_ours(path)
+        raise not_ours(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+        require_writable(path.parent)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}.") from None
     remove_abandoned(path.parent)
+
+
+@contextmanager
+def updating(output: Path, source: Path) -> Iterator[None]:
+    """Around a fit that makes ``output`` from the model ``source``: one at a time, in turn."""
+    from filelock import FileLock
+
+    in_place = output.resolve() == (source / RUN_FILE if source.is_dir() else source).resolve()
+    before = stamp_of(output)
+    with FileLock(output.with_name(f".{output.name}.lock")):
+        if not in_place and stamp_of(output) != before:
+            raise UsageError(
+                f"another fit has just written {output}. To add to that one, use --add {output}."
+            )
+        yield
 
 
 def stage_text(files: ExitStack, path: Path, text: str) -> None:
     """Write now, under another name. All of ``files`` take their names when it closes."""
     partial = files.enter_context(replacing(path))
     partial.write_text(text, "utf-8", "backslashreplace", newline="")
-
-
-def claim_submission(folder: Path, names: Sequence[str]) -> None:
-    ours = _submitted(folder)
-    for name in names:
-        if name not in ours and (folder / name).exists():
-            raise _not_ours(folder / name)
-
-
-def write_submission(folder: Path, texts: Mapping[str, str]) -> None:
-    """Also removes an earlier run's files, which would pass for this one's."""
-    earlier = _submitted(folder)
-    if not texts and not earlier:
-        return
-    _write_index(folder, sorted({*earlier, *texts}))
-    for name, text in texts.items():
-        with replacing(folder / name, durable=False) as partial:
-            partial.write_text(text, "utf-8", "backslashreplace", newline="")
-    for path in folder.iterdir():
-        if path.name in earlier and path.name not in texts:
-            path.unlink()
-    _write_index(folder, sorted(texts))
 
 
 def scores_csv(verdicts: Sequence[Verdict], members: Sequence[str]) -> str:
@@ -95,18 +84,3 @@ def _empty_or_begins(path: Path, mark: str) -> bool:
 def _as_text(cell: str) -> str:
     """A spreadsheet would run a cell that begins like a formula."""
     return f"'{cell}" if cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
-
-
-def _submitted(folder: Path) -> list[str]:
-    index = folder / SUBMISSION_INDEX
-    return json.loads(index.read_bytes()) if index.is_file() else []
-
-
-def _write_index(folder: Path, names: list[str]) -> None:
-    with replacing(folder / SUBMISSION_INDEX) as partial:
-        partial.write_text(json.dumps(names))
-
-
-def _not_ours(path: Path) -> UsageError:
-    what = "is a folder" if path.is_dir() else "was not made by asd-host, so it is not replaced"
-    return UsageError(f"{path} {what}. Move it, or choose another name for the output.")

@@ -11,7 +11,7 @@ from asd_host.api.models import Model
 from asd_host.api.scores import Scores
 from asd_host.api.training import ExecutionOptions, train
 from asd_host.audio.decoding import Decoders
-from asd_host.builtin.dcase.submission import submission_files
+from asd_host.builtin.dcase.submission import claim_submission, submission_files, write_submission
 from asd_host.builtin.dcase.truth import read_truth
 from asd_host.builtin.layouts.finding import find_recordings
 from asd_host.builtin.report import render
@@ -66,7 +66,7 @@ def run(
     tests = [recording for recording in inventory.recordings if recording.split == "test"]
     blank = [0] * len(tests)
     names = list(submission_files(tests, blank, blank, inventory.year))
-    outputs.claim_submission(folder / "submission", names)
+    claim_submission(folder / "submission", names)
 
     execution = ExecutionOptions(jobs, Cache.at(cache), scheduler, progress)
     channel = ensemble.manifest.audio.channel
@@ -85,7 +85,7 @@ def run(
         )
         scores, alarms = [v.score for v in verdicts], [v.alarm for v in verdicts]
         submission = submission_files(tests, scores, alarms, inventory.year)
-        outputs.write_submission(folder / "submission", submission)
+        write_submission(folder / "submission", submission)
     model = Model(ModelFile(folder / RUN_FILE), registry)
     return Run(
         folder,
@@ -125,5 +125,5 @@ def find_data(
     )
     if not settings.ground_truth:
         return inventory
-    truth = read_truth(located(settings.ground_truth))
+    truth = read_truth(located(settings.ground_truth), inventory.recordings)
     return replace(inventory, recordings=tuple(truth.apply(inventory.recordings)))

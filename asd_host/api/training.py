@@ -17,7 +17,7 @@ from asd_host.recordings import Inventory
 from asd_host.registry.digests import code_of
 from asd_host.registry.origins import Origin
 from asd_host.store import Cache
-from asd_host.wording import counted, listed
+from asd_host.wording import ignored_files
 from asd_host.workers import Progress, Workers
 
 
@@ -50,8 +50,9 @@ def train(
         result = Pipeline(ensemble, decoders, alarm, cache, workers).run(recordings, earlier())
         result.notes[:0] = inventory.notes
         result.unlearned += unlearned
+        result.left_out |= {name: str(why) for name, why in inventory.unreadable.items()}
         if ignored := inventory.ignored:
-            result.notes.append(f"Ignored {counted(len(ignored), 'file')}: {listed(ignored, 3)}")
+            result.notes.append(ignored_files(ignored))
         save(result, cache, partial, keep_bytes=keep_bytes, pictures=pictures or {})
         return result
 

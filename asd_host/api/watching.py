@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from asd_host.api.models import Model
+from asd_host.audio.resampling import Block
 from asd_host.builtin.formats.stream import read_pcm
 from asd_host.builtin.watch.folder import follow_folder
 from asd_host.builtin.watch.live import follow_stream
+from asd_host.builtin.watch.notices import Notify, log
+from asd_host.builtin.watch.options import WatchOptions
 from asd_host.pipeline.events import Event
 from asd_host.pipeline.verdicts import Verdict
 
@@ -24,6 +27,9 @@ def watch_folder(
     state: Path | str | None = None,
     settle: float = 2.0,
     once: bool = False,
+    notify: Notify = log,
+    heartbeat: float = 60.0,
+    timeout: float | None = None,
     stop: threading.Event | None = None,
 ) -> None:
     """Call ``handle`` with the verdict on each recording that is or comes below ``folder``.
@@ -31,19 +37,14 @@ def watch_folder(
     A file is scored once it has not changed for ``settle`` seconds. When ``handle`` has returned,
     the file is entered in ``state``, and a later watch with that state passes over it.
     ``once`` ends when no file is waiting, and setting ``stop`` ends before the next file.
+    ``notify`` gets what is no verdict: events of the kind "no data", heartbeats and notes.
     """
-    follow_folder(
-        model,
-        Path(folder),
-        handle,
-        machine=machine,
-        channel=channel,
-        keep_audio=keep_audio,
-        state=state,
-        settle=settle,
-        once=once,
-        stop=stop or threading.Event(),
+    kept = Path(keep_audio) if keep_audio else None
+    options = WatchOptions(
+        machine, channel, kept, notify, heartbeat, timeout, stop or threading.Event()
     )
+    state = Path(state) if state else None
+    follow_folder(model, Path(folder), handle, options, state=state, settle=settle, once=once)
 
 
 def watch_stream(
@@ -56,18 +57,30 @@ def watch_stream(
     channel: int | None = None,
     machine: str | None = None,
     keep_audio: Path | str | None = None,
+    notify: Notify = log,
+    heartbeat: float = 60.0,
+    timeout: float | None = None,
+    stop: threading.Event | None = None,
 ) -> Iterator[Event]:
     """Yield each event as it begins (``ongoing``) and again when it is over.
 
     ``rate`` defaults to the model's. A WAV header overrides it, ``channels`` and ``format``.
+    The stream's end is an event of the kind "no data". ``notify`` gets heartbeats and notes.
     """
-    scorer = model.scorer(model.machine(machine), channel)
-    blocks = read_pcm(
-        stream,
-        source_rate=rate or model.rate,
-        channels=channels,
-        format=format,
-        rate=model.rate,
-        channel=scorer.segmenter.channel,
+    kept = Path(keep_audio) if keep_audio else None
+    options = WatchOptions(
+        machine, channel, kept, notify, heartbeat, timeout, stop or threading.Event()
     )
-    return follow_stream(scorer, blocks, Path(keep_audio) if keep_audio else None)
+
+    def decode(source: BinaryIO, wanted: Callable[[], int]) -> Iterator[Block]:
+        for samples in read_pcm(
+            source,
+            source_rate=rate or model.rate,
+            channels=channels,
+            format=format,
+            rate=model.rate,
+            channel=wanted(),
+        ):
+            yield Block(model.rate, samples)
+
+    return follow_stream(model, stream, decode, options)

@@ -9,6 +9,8 @@ import numpy as np
 
 from asd_host.audio.decoding import Decoders
 from asd_host.audio.reading import read_blocks, read_span
+from asd_host.audio.repeats import LONGEST_BUFFER_SECONDS
+from asd_host.audio.statistics import signal_statistics
 from asd_host.contract import Array
 from asd_host.errors import Cause, UnreadableRecording
 from asd_host.manifest.schema import MIN_CLIP_SECONDS, MIN_MODEL_RATE
@@ -43,7 +45,12 @@ class Segment:
     end: float
     """Seconds from the beginning of the recording."""
     samples: Array
-    short: bool = False
+    short: bool
+    context: Array
+    """The samples, after up to ``LONGEST_BUFFER_SECONDS`` of the sound before them."""
+
+    def statistics(self, rate: int) -> Array:
+        return signal_statistics(self.samples, rate, self.context)
 
     def waveform(self) -> ClipData:
         middle = len(self.samples) // 2
@@ -68,36 +75,63 @@ class Segmenter:
         )
 
     def cut(self, blocks: Iterable[Array]) -> Iterator[Segment]:
-        """Sound of 0.5 to 1.5 clip lengths is one clip. Longer sound gives adjoining windows.
-
-        Where over a tenth of a window is left, one more ends with the sound, overlapping the last.
-        """
-        length = round(self.clip_seconds * self.rate)
-        held = np.empty(0, np.float32)  # from sample `origin`: the last window and all after it
-        origin = done = 0
+        """A whole recording's clips. One of under half a clip is refused."""
+        windows = Windows(self)
         for block in blocks:
-            held = np.concatenate([held, block]) if len(held) else block
-            total = origin + len(held)
-            while total > 1.5 * length and done + length <= total:
-                held, origin, done = held[done - origin :], done, done + length
-                yield self._segment(origin, held[:length])
-        total = origin + len(held)
-        if 2 * total < length:
+            yield from windows.push(block)
+        if 2 * round(windows.position * self.rate) < round(self.clip_seconds * self.rate):
             raise UnreadableRecording(
-                f"{total / self.rate:.3g} s, where clips of {self.clip_seconds:.3g} s "
+                f"{windows.position:.3g} s, where clips of {self.clip_seconds:.3g} s "
                 f"need at least {self.clip_seconds / 2:.3g} s",
                 Cause.TOO_SHORT,
             )
-        if not done:
-            yield self._segment(0, held)
-        elif 10 * (total - done) > length:
-            yield self._segment(total - length, held[-length:])
+        yield from windows.finish()
 
-    def _segment(self, start: int, samples: Array) -> Segment:
-        samples = samples.view()
-        samples.flags.writeable = False
-        end = (start + len(samples)) / self.rate
-        return Segment(start / self.rate, end, samples, end < _SHORT * self.clip_seconds)
+
+class Windows:
+    """Sound of 0.5 to 1.5 clip lengths is one clip. Longer sound gives adjoining windows.
+
+    Where over a tenth of a window is left, one more ends with the sound, overlapping the last.
+    """
+
+    def __init__(self, segmenter: Segmenter, start: float = 0.0) -> None:
+        """``start`` is the time of the first sample, in seconds."""
+        self._rate, self._start = segmenter.rate, start
+        self._length = round(segmenter.clip_seconds * segmenter.rate)
+        self._context = round(LONGEST_BUFFER_SECONDS * segmenter.rate)
+        self._held: list[Array] = []  # from sample `_origin` on
+        self._origin = self._done = self._total = 0
+
+    @property
+    def position(self) -> float:
+        """The time after the last sample."""
+        return self._start + self._total / self._rate
+
+    def push(self, block: Array) -> list[Segment]:
+        self._held.append(block)
+        self._total += len(block)
+        segments = []
+        while self._total > 1.5 * self._length and self._done + self._length <= self._total:
+            segments.append(self._segment(self._done, self._done + self._length))
+            self._done += self._length
+        return segments
+
+    def finish(self) -> list[Segment]:
+        if not self._done:
+            return [self._segment(0, self._total)] if 2 * self._total >= self._length else []
+        if 10 * (self._total - self._done) > self._length:
+            return [self._segment(self._total - self._length, self._total)]
+        return []
+
+    def _segment(self, first: int, stop: int) -> Segment:
+        held = np.concatenate(self._held) if len(self._held) > 1 else self._held[0]
+        origin = max(0, first - self._context)
+        self._held, self._origin = [held[origin - self._origin :]], origin
+        context = self._held[0][: stop - origin]
+        context.flags.writeable = False
+        start, end = (self._start + sample / self._rate for sample in (first, stop))
+        short = stop - first < _SHORT * self._length
+        return Segment(start, end, context[first - origin :], short, context)
 
 
 def _unless_silent(samples: Array) -> Array:

@@ -1,9 +1,10 @@
-"""Signal statistics, which need no model: level, gaps, bandwidth and a coarse spectrum."""
+"""Signal statistics, which need no model: level, a coarse spectrum and signs of a bad signal."""
 
 from functools import cache
 
 import numpy as np
 
+from asd_host.audio.repeats import repeated_share
 from asd_host.contract import Array
 from asd_host.frames import power_spectrogram
 
@@ -17,7 +18,9 @@ RATE = 3  # samples per second
 MEAN = slice(4, 4 + BANDS)  # level in each band
 PEAK = slice(MEAN.stop, MEAN.stop + BANDS)  # level in each band in its loudest frame
 SPECTRA = slice(MEAN.start, PEAK.stop)
-STATISTICS_SIZE: int = PEAK.stop
+CLIPPED = PEAK.stop  # share of the samples that rest at a limit
+REPEATED = PEAK.stop + 1  # share of the clip that is a copy of earlier sound
+STATISTICS_SIZE: int = PEAK.stop + 2
 
 DIGITAL_SILENCE_DB = -130.0  # under the noise of any converter
 
@@ -37,9 +40,14 @@ _STOPBANDS = np.minimum(_CANDIDATES + np.clip(_CANDIDATES // 5, 8, 26), _BINS - 
 _EDGES = np.round(np.geomspace(14, _BINS + 13, BANDS + 1) - 12).astype(np.intp)
 
 
-def signal_statistics(samples: Array, rate: int) -> Array:
-    """Map finite ``(samples,)`` to float32 ``(STATISTICS_SIZE,)``."""
+def signal_statistics(samples: Array, rate: int, context: Array | None = None) -> Array:
+    """Map finite ``(samples,)`` to float32 ``(STATISTICS_SIZE,)``.
+
+    ``context`` is earlier sound followed by the samples.
+    """
     sound = np.asarray(samples, np.float32)
+    context = sound if context is None else context
+    repeated = repeated_share(context, len(context) - len(sound), rate)
     if len(sound) < _FRAME:
         sound = np.resize(sound, _FRAME)
     frames = sound[: len(sound) // _FRAME * _FRAME].reshape(-1, _FRAME)
@@ -58,12 +66,23 @@ def signal_statistics(samples: Array, rate: int) -> Array:
     row[RATE] = rate
     row[MEAN] = _decibels(spectrum @ _band_weights() / len(power))
     row[PEAK] = _decibels(bands.max(axis=0))
+    row[CLIPPED] = _clipped_share(sound)
+    row[REPEATED] = repeated
     return row
 
 
 def band_edges(rate: float) -> Array:
     """The bands' borders in Hz, ``(BANDS + 1,)``."""
     return np.minimum(_EDGES - 0.5, _BINS) * rate / _FRAME
+
+
+def _clipped_share(sound: Array) -> float:
+    """Clipping leaves samples that tie at the extremes or, once resampled, ring at full scale."""
+    low, high = float(sound.min()), float(sound.max())
+    # Sound in physical units passes 1 freely, and with far higher peaks than ringing gives.
+    if 0.99 <= max(high, -low) <= 1.5:
+        low, high = max(low, -0.99), min(high, 0.99)
+    return (np.count_nonzero(sound <= low) + np.count_nonzero(sound >= high)) / len(sound)
 
 
 def _cutoff_bin(spectrum_db: Array, rate: int) -> int:

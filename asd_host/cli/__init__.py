@@ -1,5 +1,7 @@
 """The command line. Each command comes from a plugin, imported only when it is called or listed."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -38,6 +40,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where expected failures become a message. Bugs keep their traceback."""
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name may lie outside its encoding
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except AsdError as error:

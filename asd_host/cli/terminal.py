@@ -1,13 +1,10 @@
 """Progress, notes and verdicts, as the commands print them."""
 
-import json
-import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +12,7 @@ from asd_host.errors import UnreadableRecording
 from asd_host.wording import clock, counted, printable
 
 if TYPE_CHECKING:
-    from asd_host import Event, Model, Run, Verdict
+    from asd_host import Model, Run, Verdict
     from asd_host.workers import Progress
 
 _QUIET_SECONDS = 1.0
@@ -95,50 +92,15 @@ def print_verdict(verdict: "Verdict") -> None:
         click.echo(f"{'':16}{clock(event.start)}-{clock(event.end)}  {printable(str(event))}")
 
 
-def print_event_json(event: "Event", source: str, machine: object, out: TextIO) -> None:
-    _print_json(
-        out,
-        type="event",
-        source=source,
-        machine=str(machine),
-        kind=event.kind,
-        start=round(event.start, 3),
-        end=round(event.end, 3),
-        ongoing=event.ongoing,
-        score=None if math.isnan(event.score) else event.score,
-        member=event.member,
-        change=event.change and asdict(event.change),
-        text=str(event),
-        audio=event.audio and str(event.audio),
-    )
-
-
-def print_verdict_json(verdict: "Verdict", out: TextIO) -> None:
-    for event in verdict.events:
-        print_event_json(event, verdict.recording.name, verdict.machine, out)
-    _print_json(
-        out,
-        type="recording",
-        path=verdict.recording.name,
-        machine=str(verdict.machine),
-        score=None if verdict.alarm is None else verdict.score,
-        alarm=verdict.alarm,
-        status=verdict.status,
-    )
-
-
 def expectation(model: "Model", machines: Iterable[Any]) -> str:
     """What to expect of normal sound."""
-    alarms = [model.machines[machine].alarm for machine in machines]
+    alarms = [model.machines[m].alarm for m in machines if m in model.machines]
+    alarms = alarms or [baseline.alarm for baseline in model.machines.values()]
     return (
         f"On normal sound, expect an alarm on up to {100 * alarms[0].false_alarm_rate:g}% of "
         f"single clips, and {max(alarm.false_events_per_day for alarm in alarms):.2g} false events "
         "a day in long recordings and streams."
     )
-
-
-def _print_json(out: TextIO, **fields: object) -> None:
-    click.echo(json.dumps({**fields, "time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}), out)
 
 
 def _note_some(lines: Iterable[str]) -> None:

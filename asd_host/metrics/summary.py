@@ -68,6 +68,8 @@ class Metrics:
     """Over each type's machines, then over the types. None where no machine has metrics."""
     official: Official | None
     notes: tuple[str, ...] = ()
+    partial: bool = False
+    """Scores are known to be missing."""
 
     def to_json(self) -> dict[str, Any]:
         """The content of metrics.json."""

@@ -29,7 +29,7 @@ class ModelFile:
             raise UsageError(f"no model at {path}. `asd-host fit` makes one.")
         if not h5py.is_hdf5(path):
             raise UsageError(f"{path} is not a model. The model comes first, then the sound.")
-        self.resolved = path.resolve()
+        self.resolved, self.location = path.resolve(), path.absolute()
         opened = ExitStack()
         self.close = weakref.finalize(self, opened.close)
         # Through a Python file: opened by name, it would clash with the user's own h5py.File.
@@ -52,6 +52,7 @@ class ModelFile:
                 fitted = len(entry.fits) == len(names) and all(entry.fits)
                 if list(entry.members) != names or not fitted:
                     raise ValueError(f"the members of {entry.type} are not the manifest's")
+        self.id = self.contents.id[:12]
         self.machines = {Machine(e.type, e.id): e for e in self.contents.machines}
         self.unlearned = [Machine(entry.type, entry.id) for entry in self.contents.unlearned]
         self._index = {machine: index for index, machine in enumerate(self.machines)}

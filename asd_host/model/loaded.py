@@ -34,6 +34,11 @@ class LoadedModel:
         return self.file.path
 
     @property
+    def id(self) -> str:
+        """Tells this model from any other. Its verdicts and events carry it."""
+        return self.file.id
+
+    @property
     def rate(self) -> int:
         """The sample rate to which all sound is brought."""
         return self.file.contents.rate

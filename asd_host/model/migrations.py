@@ -7,6 +7,8 @@ so that it outlives any change to the schema.
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from asd_host.contract import State
 from asd_host.model.schema import FORMAT_VERSION
 
@@ -39,7 +41,7 @@ def _machine_1(norms: dict[str, Any], fits: object) -> State:
         "alarm": {
             "false_alarm_rate": alarm["false_alarm_rate"],
             "tail": _renamed(tail, surprises="neg_log_p", memory="autocorrelation_time"),
-            "signal": normal["chain"],
+            "signal": {**normal["chain"], "clipped": 0, "repeated": 0},
             "profiles": [_renamed(one, allowance="threshold_offset") for one in profiles["groups"]],
             "level_margin_db": profiles["margin_db"],
             "shape_tolerance_db": profiles["tolerance_db"],
@@ -51,7 +53,9 @@ def _machine_1(norms: dict[str, Any], fits: object) -> State:
 def _training_1(training: State) -> State:
     fields = "confirmed", "name", "domain", "attributes"
     clips = [dict(zip(fields, row, strict=True)) for row in training["clips"]]
-    return {**_renamed(training, vitals="statistics"), "clips": clips}
+    upgraded = {**_renamed(training, vitals="statistics"), "clips": clips}
+    # Clipping and repetition were not measured.
+    return upgraded | {"statistics": np.pad(training["vitals"], [(0, 0), (0, 2)])}
 
 
 def _renamed(entry: State, **names: str) -> State:

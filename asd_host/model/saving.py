@@ -1,7 +1,6 @@
 """Writing a pipeline's result as a model file."""
 
 import platform
-import secrets
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -70,7 +69,7 @@ def save(
 def _contents(result: Result, keeps_training: bool) -> Contents:
     index_of = {fit.key: index for index, (fit, _) in enumerate(result.outcomes)}
     return Contents(
-        id=secrets.token_hex(16),
+        id=result.id,
         versions={
             "asd-host": metadata.version("asd-host"),
             "python": platform.python_version(),

@@ -53,6 +53,8 @@ class SignalEntry(Entry, frozen=True):
 
     level_db: Finite
     gaps: Finite
+    clipped: Finite
+    repeated: Finite
     bandwidth_hz: Finite
     bands_db: tuple[Finite, ...] = Field(min_length=BANDS, max_length=BANDS)
 

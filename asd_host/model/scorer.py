@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from asd_host.audio.segments import Segment, Segmenter
-from asd_host.audio.statistics import signal_statistics
 from asd_host.contract import Explanation
 from asd_host.errors import UnreadableRecording
 from asd_host.manifest import Ensemble
@@ -33,7 +32,7 @@ class Scorer:
         reporter: Reporter,
     ) -> None:
         machine, rate = baseline.machine, file.contents.rate
-        self.baseline = baseline
+        self.baseline, self._model = baseline, file.id
         self.segmenter = Segmenter(rate, channel, baseline.clip_seconds)
         self._extractors = [FeatureExtractor(spec, rate, reporter) for spec in ensemble.extractors]
         inputs = [None, *ensemble.extractors]
@@ -61,8 +60,8 @@ class Scorer:
         try:
             clips = [self.score(segment, recording.name) for segment in segments]
         except UnreadableRecording as error:
-            return Verdict(recording, error.refusal)
-        return decide(recording, clips, self.baseline)
+            return Verdict(recording, error.refusal, model=self._model)
+        return decide(recording, clips, self.baseline, self._model)
 
     def score(self, segment: Segment, name: str) -> ScoredClip:
         where, machine = place(name, segment.start), self.baseline.machine
@@ -77,6 +76,6 @@ class Scorer:
             data = inputs[self._reads[column]]
             return self._members[column].explain(machine, data, scores[column].whole, where)
 
-        statistics = signal_statistics(segment.samples, self.segmenter.rate)
+        statistics = segment.statistics(self.segmenter.rate)
         clip = MeasuredClip(segment.start, segment.end, statistics, scores, explain)
         return score_clip(clip, self.baseline, self._fuser, where)

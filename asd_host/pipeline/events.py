@@ -1,10 +1,10 @@
 """An event, and the line that tells a user about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from asd_host.contract import Explanation
+from asd_host.contract import Explanation, Machine
 from asd_host.wording import hertz
 
 
@@ -14,6 +14,18 @@ class Kind(StrEnum):
     STOPPED = "stopped"
     SILENT = "silent"
     BANDWIDTH = "bandwidth"
+    FROZEN = "frozen"
+    CLIPPED = "clipped"
+    NO_DATA = "no data"
+
+
+BAD_SIGNALS = {
+    Kind.SILENT: "no sound: check the microphone, its cable and the recorder",
+    Kind.BANDWIDTH: "not the bandwidth of the normal sound: check the recorder's rate and codec",
+    Kind.FROZEN: "frozen: the same sound is repeated; restart the recorder or its driver",
+    Kind.CLIPPED: "clipped: the input is overloaded; check the machine, then the recorder's gain",
+}
+"""The kinds that say nothing about the machine, and their words."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,7 @@ class Event:
     end: float
     kind: Kind
     score: float
-    """The highest score in it. NaN for "silent" and "bandwidth", which have none."""
+    """The highest score in it. NaN for a bad signal and for no data, which have none."""
     peak: int
     """Its worst clip, counted from 0 in the order in which the clips came."""
     change: Explanation | None = None
@@ -35,14 +47,20 @@ class Event:
     """For a fault, the member whose score was furthest above its normal ones."""
     audio: Path | None = None
     """Where `watch` kept its sound."""
+    detail: str = ""
+    """For no data, why."""
+    source: str = field(default="", compare=False)
+    """The recording, the watched folder, or "-" for a stream."""
+    machine: Machine | None = field(default=None, compare=False)
+    model: str = field(default="", compare=False)
 
     def __str__(self) -> str:
         """One line that says what changed."""
         change = self.change
-        if self.kind is Kind.SILENT:
-            return "no sound: check the microphone, its cable and the recorder"
-        if self.kind is Kind.BANDWIDTH:
-            return "not the bandwidth of the normal sound: check the recorder's rate and codec"
+        if self.kind is Kind.NO_DATA:
+            return f"no data: {self.detail}" if self.ongoing else self.detail
+        if self.kind in BAD_SIGNALS:
+            return BAD_SIGNALS[self.kind]
         if self.kind is Kind.STOPPED:
             size = f": {-change.change_db:.0f} dB quieter than normal" if change else ""
             return f"the machine has stopped{size}"

@@ -9,16 +9,17 @@ from itertools import pairwise
 import numpy as np
 
 from asd_host.audio.segments import ClipData, Segment
-from asd_host.audio.statistics import STATISTICS_SIZE, signal_statistics
+from asd_host.audio.statistics import STATISTICS_SIZE
 from asd_host.contract import Array, Extractor
 from asd_host.errors import AsdError, Cause, Refusal, UnreadableRecording
 from asd_host.manifest.ensemble import Spec
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.features import FeatureWriter, read_features
 from asd_host.pipeline.members import FeatureExtractor, place
-from asd_host.pipeline.survey import Source, stamp_of
+from asd_host.pipeline.survey import Source
 from asd_host.registry.digests import host_code
 from asd_host.store import Cache, create, key_of
+from asd_host.store.stamps import stamp_of
 from asd_host.workers.task import Reporter, Task
 
 
@@ -94,7 +95,7 @@ def _segments(batch: Batch, source: Source) -> Iterator[Segment]:
 
 
 def _require_unchanged(source: Source) -> None:
-    now, then = stamp_of(source.recording), source.stamp
+    now, then = stamp_of(source.recording.path), source.stamp
     if not (now and then and now.size == then.size and now.mtime_ns == then.mtime_ns):
         raise AsdError(
             f"{source.recording.path} changed during the run. Run again when it is whole."
@@ -117,7 +118,7 @@ def _extract(
                     sources.append(index)
                     starts.append(segment.start)
                     ends.append(segment.end)
-                    statistics.append(signal_statistics(segment.samples, rate))
+                    statistics.append(segment.statistics(rate))
                     waveform, where = segment.waveform(), place(source.recording.name, starts[-1])
                     for extract, writer in zip(extractors, writers, strict=True):
                         writer.add(extract(waveform, where))

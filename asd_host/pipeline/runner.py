@@ -1,5 +1,6 @@
 """The one pipeline: recordings in; fitted members, baselines and verdicts out."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -62,6 +63,8 @@ class Learned:
 @dataclass(eq=False)
 class Result:
     ensemble: Ensemble
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    """Of the model that is made of it."""
     rate: int = 0
     machines: dict[Machine, Learned] = field(default_factory=dict)
     unlearned: list[Machine] = field(default_factory=list)
@@ -150,23 +153,26 @@ class Pipeline:
         normal = {machine: run for (machine, split), run in runs.items() if split == "train"}
         if not normal:
             raise self._nothing_to_learn()
-        segmenters = {batch.machine: batch.segmenter for batch in earlier} or self._segmenters(
-            normal
+        known = {batch.machine: batch.segmenter for batch in earlier}
+        segmenters = (
+            self._segmenters(normal, earlier[0].segmenter.rate if earlier else None) | known
         )
         self._result.rate = next(iter(segmenters.values())).rate
         new = [
-            replace(batch, confirmed=bool(earlier))
+            replace(batch, confirmed=machine in known)
             for (machine, _), run in runs.items()
             if machine in segmenters
             for batch in make_batches(run, segmenters[machine], self._decoders)
         ]
         return [*earlier, *new]
 
-    def _segmenters(self, normal: Mapping[Machine, Sequence[Source]]) -> dict[Machine, Segmenter]:
+    def _segmenters(
+        self, normal: Mapping[Machine, Sequence[Source]], rate: int | None
+    ) -> dict[Machine, Segmenter]:
         """Chosen from the training recordings alone."""
         audio = self._ensemble.manifest.audio
         rates = [[source.rate for source in run] for run in normal.values()]
-        rate = audio.rate if audio.rate != "auto" else choose_rate(rates)
+        rate = rate or (audio.rate if audio.rate != "auto" else choose_rate(rates))
         return {
             machine: Segmenter(
                 rate,
@@ -228,14 +234,15 @@ class Pipeline:
                 score_clip(clip, baseline, fuse, place(recording.name, clip.start))
                 for clip in measured[recording]
             ]
-            return decide(recording, clips, baseline)
+            return decide(recording, clips, baseline, result.id)
 
         for recording in tests:
             if recording in measured:
                 result.verdicts.append(verdict(recording, fusion.fuser_for(recording)))
             else:
                 unknown = Refusal(Cause.NO_MODEL, f"too little normal sound of {recording.machine}")
-                result.verdicts.append(Verdict(recording, self._refused.get(recording, unknown)))
+                refusal = self._refused.get(recording, unknown)
+                result.verdicts.append(Verdict(recording, refusal, model=result.id))
         if tuned := fusion.in_sample:
             result.in_sample = [
                 verdict(v.recording, tuned[v.machine]).score

@@ -61,7 +61,7 @@ def score_clip(clip: MeasuredClip, baseline: Baseline, fuse: Fuse, where: str) -
         return ScoredClip(*measured, refusal=_DIGITAL_SILENCE)
     if clip.members[0].halves:
         halves = [fuse(half, where) for half in np.transpose([m.halves for m in clip.members])]
-        share = clip.end / baseline.clip_seconds
+        share = (clip.end - clip.start) / baseline.clip_seconds
         score = length_corrected(score, halves, share, baseline.median_score)
     if score > baseline.alarm.threshold:
         return ScoredClip(*measured, score, explanation=clip.explain(baseline.top_member(members)))

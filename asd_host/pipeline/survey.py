@@ -1,16 +1,13 @@
 """What each recording holds: a digest of its bytes, its rate and its length."""
 
 import os
-import stat
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
-
-import xxhash
+from typing import Any
 
 from asd_host.audio.decoding import Decoders
 from asd_host.errors import Cause, DamagedFile, Refusal, UnreadableRecording
@@ -18,20 +15,13 @@ from asd_host.recordings.inventory import Recording
 from asd_host.registry.digests import code_of, host_code
 from asd_host.registry.plugins import load_plugin
 from asd_host.store import Cache, key_of
+from asd_host.store.stamps import Stamp, content_digest, stamp_of
 from asd_host.workers.stage import Progress
 
 # A file changed twice within one tick of its file system's clock keeps its stamp; FAT's is 2 s.
 _SETTLED_NS = 2_000_000_000
-_READ_BYTES = 1 << 20
 _FILES_PER_THREAD = 128
 _REMEMBERED = ("digest", "decoder", "rate", "seconds", "stamp")
-
-
-class Stamp(NamedTuple):
-    size: int
-    mtime_ns: int
-    ctime_ns: int
-    inode: int
 
 
 @dataclass(frozen=True)
@@ -50,17 +40,6 @@ class Source:
     """Why the file cannot be read, in which case nothing else is known."""
 
 
-def stamp_of(recording: Recording) -> Stamp | None:
-    """None for a file that is missing or is no regular file."""
-    try:
-        status = recording.path.stat()
-    except OSError:
-        return None
-    if not stat.S_ISREG(status.st_mode):
-        return None
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-
-
 def survey(
     recordings: Sequence[Recording], decoders: Decoders, cache: Cache, progress: Progress
 ) -> list[Source]:
@@ -73,7 +52,7 @@ def survey(
     sources: dict[int, Source] = {}
     for index, (recording, (folder, name)) in enumerate(zip(recordings, places, strict=True)):
         facts = remembered[folder].get(name)
-        if facts and (stamp := Stamp(*facts["stamp"])) == stamp_of(recording):
+        if facts and (stamp := Stamp(*facts["stamp"])) == stamp_of(recording.path):
             sources[index] = replace(Source(recording, **facts), stamp=stamp)
     settled = time.time_ns() - _SETTLED_NS
     new = [index for index in range(len(recordings)) if index not in sources]
@@ -114,16 +93,13 @@ def _inspect_all(
 
 
 def _inspect(recording: Recording, decoders: Decoders) -> Source:
-    stamp = stamp_of(recording)
-    digest = xxhash.xxh3_128()
+    stamp = stamp_of(recording.path)
     try:
         with decoders.open(recording.path) as sound:
             header, decoder = sound.header, load_plugin(sound.origin).code
-        with recording.path.open("rb", buffering=0) as file:
-            while block := file.read(_READ_BYTES):
-                digest.update(block)
+        digest = content_digest(recording.path)
     except UnreadableRecording as error:
         return Source(recording, refusal=error.refusal)
     except OSError as error:
         return Source(recording, refusal=Refusal(Cause.CANNOT_OPEN, str(error.strerror)))
-    return Source(recording, digest.hexdigest(), decoder, header.rate, header.seconds, stamp)
+    return Source(recording, digest, decoder, header.rate, header.seconds, stamp)

@@ -47,6 +47,8 @@ class Verdict:
     """Each member's highest raw score."""
     events: tuple[Event, ...] = ()
     clip_scores: ClipScores = field(default=_NO_CLIPS, repr=False)
+    model: str = ""
+    """The id of the model that gave it."""
 
     @property
     def path(self) -> Path:
@@ -73,11 +75,13 @@ class Verdict:
         return np.column_stack([clips.start, clips.end, clips.score, clips.members])
 
 
-def decide(recording: Recording, clips: Sequence[ScoredClip], baseline: Baseline) -> Verdict:
+def decide(
+    recording: Recording, clips: Sequence[ScoredClip], baseline: Baseline, model: str
+) -> Verdict:
     """The verdict on a whole recording."""
     scored = [clip for clip in clips if not clip.refusal]
     if not scored:
-        return Verdict(recording, clips[0].refusal)
+        return Verdict(recording, clips[0].refusal, model=model)
     table = ClipScores(
         start=np.array([clip.start for clip in clips]),
         end=np.array([clip.end for clip in clips]),
@@ -92,15 +96,20 @@ def decide(recording: Recording, clips: Sequence[ScoredClip], baseline: Baseline
         None,
         max(clip.score for clip in scored),
         dict(zip(baseline.members, highest, strict=True)),
-        tuple(_explained(event, clips[event.peak], baseline) for event in events),
+        tuple(
+            _explained(event, clips[event.peak], baseline, recording.name, model)
+            for event in events
+        ),
         table,
+        model,
     )
 
 
 class EventStream:
     """The events of a stream of any length, each as it begins and again when it is over."""
 
-    def __init__(self, baseline: Baseline) -> None:
+    def __init__(self, baseline: Baseline, source: str, model: str) -> None:
+        self._source, self._model = source, model
         self._baseline, self._tracker = baseline, baseline.alarm.tracker()
         self._recent: deque[tuple[int, ScoredClip]] = deque(maxlen=_RECENT_CLIPS)
         self._worst: tuple[int, ScoredClip] | None = None  # of an ongoing fault, however old
@@ -122,11 +131,14 @@ class EventStream:
         clip = known.get(event.peak, self._recent[-1][1])
         if event.kind is Kind.FAULT:
             self._worst = (event.peak, clip) if event.ongoing else None
-        return _explained(event, clip, self._baseline)
+        return _explained(event, clip, self._baseline, self._source, self._model)
 
 
-def _explained(event: Event, peak: ScoredClip, baseline: Baseline) -> Event:
-    """A fault with the member that detected it, and that member's explanation if it gives one."""
+def _explained(
+    event: Event, peak: ScoredClip, baseline: Baseline, source: str, model: str
+) -> Event:
+    """With its origin, and for a fault the member that detected it and that one's explanation."""
+    event = replace(event, source=source, machine=baseline.machine, model=model)
     if event.kind is not Kind.FAULT:
         return event
     member = list(baseline.members)[baseline.top_member(peak.members)]

@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from asd_host.contract import Machine
+from asd_host.errors import Refusal
 from asd_host.wording import listed
 
 Split: TypeAlias = Literal["train", "validation", "test"]
+
+NO_MACHINE = Machine("", "")
+"""Of a file whose machine is not known."""
 
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -41,6 +45,9 @@ class Inventory:
     year: int | None
     """The DCASE rules that the names imply: 2020, 2021, 2022, or 2023 for that year and later."""
     notes: tuple[str, ...] = ()
+    unreadable: Mapping[str, Refusal] = field(default_factory=dict)
+    """Folders that could not be listed, by name. They may hold recordings."""
+    from_table: bool = False
 
 
 @dataclass
@@ -51,6 +58,7 @@ class Findings:
     ignored: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     year: int | None = None
+    unreadable: dict[str, Refusal] = field(default_factory=dict)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """Names by reason. A user may expect these to count, so each reason also gets a note."""
 
@@ -61,7 +69,7 @@ class Findings:
         return [
             f"Left out {len(names):,} ({reason}): {listed(names)}."
             for reason, names in self.left_out.items()
-        ]
+        ] + [f"{name} {refusal}." for name, refusal in self.unreadable.items()]
 
     def inventory(self) -> Inventory:
         by_machine: dict[Machine, list[Recording]] = {}
@@ -74,7 +82,7 @@ class Findings:
         )
         explained = [f"{name} ({why})" for why, names in self.left_out.items() for name in names]
         notes = (*self.notes, *self.reasons())
-        return Inventory(recordings, (*self.ignored, *explained), self.year, notes)
+        return Inventory(recordings, (*self.ignored, *explained), self.year, notes, self.unreadable)
 
 
 def natural(text: str) -> tuple[str, str]:

@@ -29,6 +29,12 @@ _DATED = re.compile(
     re.I,
 )
 _OCCASION_WORD = re.compile(rf"{_MONTHS}|{_TIMES}|{_BATCHES}|{_CONDITIONS}|st|nd|rd|th|[a-z]", re.I)
+_EQUIPMENT_WORD = re.compile(
+    "(agitator|bearing|blower|boiler|centrifuge|chiller|compressor|conveyor|crusher|drill|dryer|"
+    "engine|fan|gearbox|generator|grinder|lathe|mill|mixer|motor|press|pump|slider|spindle|"
+    "transformer|turbine|valve)s?",
+    re.I,
+)
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"(?![dwq])[a-z][ _-]?\d+", re.I)
 """A plant's tag for a machine, such as P-101 or M2. D, W and Q count days, weeks and quarters."""
@@ -52,3 +58,9 @@ def subject(folder: str) -> str:
 def is_machine(folder: str) -> bool:
     """Whether a folder's name may be a machine's, rather than an occasion's or a fault's."""
     return bool(subject(folder)) and names.folder_label(folder) is None
+
+
+def is_equipment(name: str) -> bool:
+    """Whether a name is surely a machine's: a plant's tag, or one with a word such as "pump"."""
+    words = _LETTERS.findall(name)
+    return bool(_CODE.fullmatch(name)) or any(map(_EQUIPMENT_WORD.fullmatch, words))

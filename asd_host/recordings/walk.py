@@ -3,17 +3,34 @@
 import os
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 from asd_host.audio.decoding import Decoders
-from asd_host.errors import UsageError
-from asd_host.recordings.inventory import Findings, natural
+from asd_host.errors import Cause, Refusal, UsageError
+from asd_host.recordings.inventory import Findings, Inventory, natural
 
 MAX_ENTRIES = 2_000_000
 _SYSTEM_FOLDERS = frozenset(
     {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
 )
+_SPECIAL = "a pipe or a device"
+
+Identity: TypeAlias = tuple[int, int] | Path
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The names in one folder, in no order."""
+
+    files: list[str] = field(default_factory=list)
+    """The recordings."""
+    folders: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    """To folders."""
+    passed_over: dict[str, str] = field(default_factory=dict)
+    """With the cause."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,24 @@ def prefix_from(base: Path, folder: Path) -> str:
     return f"{step.as_posix()}/" if step.parts else ""
 
 
+def list_folder(path: Path, suffixes: frozenset[str]) -> Listing:
+    listing = Listing()
+    with os.scandir(path) as entries:
+        for entry in entries:
+            name = entry.name
+            if name.startswith(".") or name.lower() in _SYSTEM_FOLDERS:
+                listing.passed_over[name] = "hidden"
+            elif _is_folder(entry):
+                (listing.links if entry.is_symlink() else listing.folders).append(name)
+            elif name[name.rfind(".") :].lower() not in suffixes:
+                listing.passed_over[name] = "no recording by its suffix"
+            elif _is_file(entry):
+                listing.files.append(name)
+            else:
+                listing.passed_over[name] = _SPECIAL
+    return listing
+
+
 def walk(
     root: Path, findings: Findings, decoders: Decoders | None = None, prefix: str = ""
 ) -> list[Folder]:
@@ -53,7 +88,7 @@ def walk(
     suffixes = (decoders or Decoders.of()).suffixes
     above = absolute(root).parts[1:] or ("machine",)
     # A link to a folder above the root would bring in all of the root's neighbours.
-    seen = {_identity(parent) for parent in root.resolve().parents}
+    seen = {folder_identity(parent) for parent in root.resolve().parents}
     waiting: deque[tuple[Path, tuple[str, ...]]] = deque([(root, ())])
     folders = []
     count = 0
@@ -61,42 +96,35 @@ def walk(
         path, parts = waiting.popleft()
         here = prefix + "".join(f"{part}/" for part in parts)
         try:
-            identity = _identity(path)
+            identity = folder_identity(path)
             if identity in seen and parts:
                 findings.ignored.append(f"{here} (a link to a folder that is already covered)")
                 continue
             seen.add(identity)
-            with os.scandir(path) as scan:
-                entries = sorted(scan, key=lambda entry: entry.name)
+            listing = list_folder(path, suffixes)
         except OSError as error:
             if not parts:
                 raise UsageError(f"{root}: cannot be read: {error.strerror}.") from error
-            findings.leave_out(here, f"folder cannot be read: {error.strerror}")
+            findings.unreadable[here] = Refusal(Cause.CANNOT_OPEN, f"a folder: {error.strerror}")
             continue
-        count += len(entries)
+        count += len(listing.files) + len(listing.passed_over) + len(listing.folders)
         if count > MAX_ENTRIES:
             raise UsageError(f"{root} holds over {MAX_ENTRIES:,} files. Name a folder below it.")
-        files = []
-        for entry in entries:
-            name = entry.name
-            if name.startswith(".") or name.lower() in _SYSTEM_FOLDERS:
-                findings.ignored.append(here + name)
-            elif _is_folder(entry):
-                # Links wait until last, so that a folder is found under its real name.
-                add = waiting.append if entry.is_symlink() else waiting.appendleft
-                add((path / name, (*parts, name)))
-            elif name[name.rfind(".") :].lower() in suffixes and _is_file(entry):
-                files.append(name)
-            else:
-                findings.ignored.append(here + name)
-        if files:
-            folders.append(Folder(path, above, parts, here, tuple(files)))
+        findings.ignored += [
+            here + name + f" ({cause})" * (cause == _SPECIAL)
+            for name, cause in sorted(listing.passed_over.items())
+        ]
+        waiting.extendleft((path / name, (*parts, name)) for name in sorted(listing.folders))
+        # Links wait until last, so that a folder is found under its real name.
+        waiting.extend((path / name, (*parts, name)) for name in sorted(listing.links))
+        if listing.files:
+            folders.append(Folder(path, above, parts, here, tuple(sorted(listing.files))))
     return sorted(folders, key=lambda folder: natural(folder.prefix))
 
 
 def find_files(
     paths: Sequence[Path], decoders: Decoders | None = None
-) -> tuple[list[Path], list[str]]:
+) -> tuple[list[Path], Inventory]:
     """The files named and the audio files below the folders named, and what was passed over.
 
     A file that is named is taken whatever its suffix. One that is reached twice counts once.
@@ -113,10 +141,10 @@ def find_files(
             real = folder.path.resolve()
             for name in sorted(folder.files, key=natural):
                 found.setdefault((real, name), folder.path / name)
-    return list(found.values()), list(findings.inventory().ignored)
+    return list(found.values()), findings.inventory()
 
 
-def _identity(path: Path) -> tuple[int, int] | Path:
+def folder_identity(path: Path) -> Identity:
     status = path.stat()
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 

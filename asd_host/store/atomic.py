@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from asd_host.errors import AsdError
+from asd_host.errors import AsdError, UsageError
 
 _PARTIAL = ".asd-partial"
 _ABANDONED_SECONDS = 24 * 3600
@@ -20,7 +20,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
     ``durable`` flushes to the disk first. The cache leaves that out: its files carry checksums
     and can be made again.
     """
-    partial = path.with_name(f".{secrets.token_hex(8)}{_PARTIAL}")
+    partial = _partial_in(path.parent)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
@@ -36,6 +36,16 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
             partial.unlink()
 
 
+def require_writable(folder: Path) -> None:
+    """Raise OSError if no file can be made. On Windows, ``tempfile`` would retry for ever."""
+    (probe := _partial_in(folder)).touch(exist_ok=False)
+    probe.unlink()
+
+
+def _partial_in(folder: Path) -> Path:
+    return folder / f".{secrets.token_hex(8)}{_PARTIAL}"
+
+
 def partial_files(folder: Path) -> list[Path]:
     return list(folder.glob(f".*{_PARTIAL}"))
 
@@ -46,3 +56,9 @@ def remove_abandoned(folder: Path) -> None:
         with suppress(OSError):
             if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                 partial.unlink()
+
+
+def not_ours(path: Path) -> UsageError:
+    """The refusal to replace what another program, or a person, has made."""
+    what = "is a folder" if path.is_dir() else "was not made by asd-host, so it is not replaced"
+    return UsageError(f"{path} {what}. Move it, or choose another name for the output.")

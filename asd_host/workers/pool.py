@@ -1,5 +1,6 @@
 """Choosing where a stage's tasks run."""
 
+import secrets
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -100,7 +101,9 @@ class Workers:
         self._processes, self._process_count = None, 0
 
     def _scratch(self, parent: Path | None) -> Path:
-        folder = Path(tempfile.mkdtemp(prefix="asd-host-", dir=parent))
+        # Not mkdtemp, which on Windows retries for ever where it has no permission.
+        folder = Path(parent or tempfile.gettempdir(), f"asd-host-{secrets.token_hex(8)}")
+        folder.mkdir(0o700)
         self._closing.callback(shutil.rmtree, folder, ignore_errors=True)
         return folder
 

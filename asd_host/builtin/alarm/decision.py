@@ -18,7 +18,6 @@ from asd_host.errors import Refusal
 from asd_host.model.schema import AlarmEntry, ProfileEntry, SignalEntry, TailEntry
 from asd_host.pipeline.alarm import NormalClips
 from asd_host.pipeline.events import Event, Kind
-from asd_host.wording import hertz
 
 FEW_CLIPS = 6
 """A recording of up to this many clips gets one verdict, at the false-alarm rate of one clip."""
@@ -184,12 +183,7 @@ def _notes(
             f"Some of the normal sound is {drop:.0f} dB quieter than the loudest. If the machine "
             "stood still then, a stop will pass as normal."
         )
-    if reference.signal.bandwidth_hz < 0.9 * rate / 2:
-        yield (
-            f"The normal sound ends at {hertz(reference.signal.bandwidth_hz)}, where a codec or a "
-            "lower sample rate cut it off. Faults above that cannot be detected, and sound of "
-            "another bandwidth gets no score."
-        )
+    yield from reference.signal.notes(rate)
 
 
 def _duration(seconds: float) -> str:

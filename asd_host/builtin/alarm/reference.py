@@ -10,6 +10,8 @@ from asd_host.contract import Array, Explanation
 from asd_host.errors import Cause
 from asd_host.pipeline.events import Kind
 
+_KINDS = {Cause.SILENT: Kind.SILENT, Cause.FROZEN: Kind.FROZEN, Cause.CLIPPED: Kind.CLIPPED}
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -22,7 +24,7 @@ class Reference:
     def state(self, score: float, row: Array, threshold: float) -> Kind | None:
         """Any kind but a fault, or None where the score alone decides."""
         if refusal := self.signal.refusal(row):
-            return Kind.SILENT if refusal.cause is Cause.SILENT else Kind.BANDWIDTH
+            return _KINDS.get(refusal.cause, Kind.BANDWIDTH)
         if math.isnan(score):  # whatever the cause, no score must not pass for health
             return Kind.SILENT
         return self.profiles.state(row, suspect=score > threshold)

@@ -1,5 +1,6 @@
-"""The signal-quality check: whether a clip has sound, with the bandwidth of the normal clips."""
+"""The signal-quality check: whether a clip came through a working microphone and recorder."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,11 +9,13 @@ import numpy as np
 from asd_host.audio.statistics import (
     BANDS,
     BANDWIDTH,
+    CLIPPED,
     DIGITAL_SILENCE_DB,
     GAPS,
     LEVEL,
     MEAN,
     RATE,
+    REPEATED,
     band_edges,
 )
 from asd_host.contract import Array
@@ -23,10 +26,21 @@ _DEAD_DB = -85.0  # the last two bits of a 16-bit recorder
 _DEAD_DROP_DB = 20.0
 _WHITE_DB = 1.5
 _EXTRA_GAPS = 0.25
+_EXTRA_REPEATS = 0.2
+_EXTRA_CLIPPING = 0.02  # noise that is clipped at 2.3 standard deviations, with 0.3% distortion
+_STOP_DB = 15.0
+_MISSING_DB = 6.0
 _SAME_BANDWIDTH = 0.92  # a good resampler keeps 95% of the band
 _EMPTY_BAND_DB = 12.0
 _SHEER_DB = 40.0
 _SMOOTH_DB = 10.0
+
+
+def is_white(bands_db: Array, rate: float, *, pure: bool = False) -> bool:
+    """Whether most bands have one power density. If ``pure``, no band stands out either."""
+    density = np.sort(bands_db - 10 * np.log10(np.diff(band_edges(rate))))
+    low, high = density[BANDS // 4], density[-1 - BANDS // 4]
+    return bool(high - low < _WHITE_DB and not (pure and density[-1] - high > _WHITE_DB))
 
 
 def silence(row: Array, normal_db: float = -np.inf) -> Refusal | None:
@@ -37,8 +51,7 @@ def silence(row: Array, normal_db: float = -np.inf) -> Refusal | None:
     if level < DIGITAL_SILENCE_DB:
         return Refusal(Cause.SILENT, "digital silence")
     # A converter's own noise is white. A faint recording of a machine is not.
-    density = row[MEAN] - 10 * np.log10(np.diff(band_edges(row.item(RATE))))
-    if level < normal_db - _DEAD_DROP_DB or np.ptp(np.percentile(density, [25, 75])) < _WHITE_DB:
+    if level < normal_db - _DEAD_DROP_DB or is_white(row[MEAN], row.item(RATE)):
         return Refusal(Cause.SILENT, f"dead microphone ({level:.0f} dB of full scale)")
     return None
 
@@ -49,6 +62,8 @@ class SignalQuality:
 
     level_db: float
     gaps: float
+    clipped: float
+    repeated: float
     bandwidth_hz: float
     bands_db: tuple[float, ...]
 
@@ -56,9 +71,14 @@ class SignalQuality:
     def fit(cls, statistics: Array) -> Self:
         """From ``(clips, STATISTICS_SIZE)``. Of two equal halves, the healthier one counts."""
         middle = np.quantile(statistics, 0.5, axis=0, method="higher").tolist()
+        gaps, clipped, repeated = np.quantile(
+            statistics[:, [GAPS, CLIPPED, REPEATED]], 0.5, axis=0, method="lower"
+        ).tolist()
         return cls(
             level_db=middle[LEVEL],
-            gaps=float(np.quantile(statistics[:, GAPS], 0.5, method="lower")),
+            gaps=gaps,
+            clipped=clipped,
+            repeated=repeated,
             bandwidth_hz=middle[BANDWIDTH],
             bands_db=tuple(round(level, 1) for level in middle[MEAN]),
         )
@@ -70,11 +90,52 @@ class SignalQuality:
         gaps, bandwidth = row.item(GAPS), row.item(BANDWIDTH)
         if gaps > self.gaps + _EXTRA_GAPS:
             return Refusal(Cause.SILENT, f"{gaps:.0%} of the sound is digital silence")
+        if (clipped := row.item(CLIPPED)) > 2 * self.clipped + _EXTRA_CLIPPING:
+            return Refusal(Cause.CLIPPED, f"{clipped:.0%} of the samples are at the input's limit")
+        if row.item(REPEATED) > self.repeated + _EXTRA_REPEATS:
+            return Refusal(Cause.FROZEN, "the same stretch of sound is repeated")
+        if self._only_noise(row):
+            return Refusal(Cause.SILENT, "only white noise, as from an open input")
         if bandwidth < _SAME_BANDWIDTH * self.bandwidth_hz and self._cut_off(row):
             return Refusal(Cause.LOW_BANDWIDTH, self._ends(bandwidth))
         if self.bandwidth_hz < _SAME_BANDWIDTH * bandwidth and self._opened_up(row):
             return Refusal(Cause.HIGH_BANDWIDTH, self._ends(bandwidth))
         return None
+
+    def notes(self, rate: int) -> Iterator[str]:
+        """What is wrong with the normal sound itself."""
+        if self.clipped > _EXTRA_CLIPPING:
+            yield (
+                f"The normal sound is mostly clipped: {self.clipped:.0%} of its samples are at the "
+                "input's limit, which hides faults. Lower the gain and record again."
+            )
+        elif self.repeated > _EXTRA_REPEATS:
+            yield (
+                "The normal sound is mostly frozen: one stretch is repeated exactly, which no real "
+                "machine does. Restart the recorder or its driver, and record again."
+            )
+        if is_white(np.array(self.bands_db), rate, pure=True):
+            yield (
+                "The normal sound is only white noise, as from an open input. Check that the "
+                "microphone is connected and selected, and record again."
+            )
+        if self.bandwidth_hz < 0.9 * rate / 2:
+            yield (
+                f"The normal sound ends at {hertz(self.bandwidth_hz)}, where a codec or a lower "
+                "sample rate cut it off. Faults above that cannot be detected, and sound of "
+                "another bandwidth gets no score."
+            )
+
+    def _only_noise(self, row: Array) -> bool:
+        """White noise in place of the machine. A leak's hiss would come on top of its sound."""
+        if (self.bands_db - row[MEAN]).max() < _MISSING_DB:
+            return False
+        rate = row.item(RATE)
+        return (
+            row.item(LEVEL) > self.level_db - _STOP_DB  # far quieter is a stop's background
+            and is_white(row[MEAN], rate)
+            and not is_white(np.array(self.bands_db), rate)
+        )
 
     def _ends(self, bandwidth: float) -> str:
         return (

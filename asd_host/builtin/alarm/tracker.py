@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from asd_host.audio.statistics import LEVEL
 from asd_host.builtin.alarm.reference import Reference
 from asd_host.contract import Array
-from asd_host.pipeline.events import Event, Kind
+from asd_host.pipeline.events import BAD_SIGNALS, Event, Kind
 
 FALSE_EVENTS_PER_DAY = 0.5
 """Half is spent on single strong clips, half on runs of weak ones."""
@@ -43,7 +43,7 @@ class Stretch:
         self.score = max(self.score, later.score)
 
     def event(self, reference: Reference, *, ongoing: bool = False) -> Event:
-        score = math.nan if self.kind in (Kind.SILENT, Kind.BANDWIDTH) else self.score
+        score = math.nan if self.kind in BAD_SIGNALS else self.score
         change = reference.change(self.kind, self.row)
         return Event(self.start, self.end, self.kind, score, self.peak, change, ongoing)
 
@@ -111,7 +111,8 @@ class Tracker:
 
     def _is_changeover(self, before: Stretch, clip: Stretch, after: Stretch) -> bool:
         mixed = self._reference.profiles.changeover(before.row, clip.row, after.row)
-        return mixed and self._is_calm(after, clip)
+        partly_bad = not {before.kind, after.kind}.isdisjoint([Kind.FROZEN, Kind.CLIPPED])
+        return (mixed or partly_bad) and self._is_calm(after, clip)
 
     def _take(self, clip: Stretch) -> list[Event]:
         # A copy, as the clip itself may grow into an event.
@@ -130,7 +131,7 @@ class Tracker:
         """A lasting change keeps its name, although single clips in it could bear another."""
         kind = self._reference.state(score, row, self._threshold)
         state, fault = self._state, self._fault
-        if kind in (Kind.SILENT, Kind.BANDWIDTH) or score <= self._threshold:
+        if kind in BAD_SIGNALS or score <= self._threshold:
             return kind
         if kind is Kind.LEVEL and fault and fault.announced and fault.clips >= _LEVEL_CLIPS:
             return None

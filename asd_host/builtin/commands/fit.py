@@ -38,6 +38,8 @@ from asd_host.wording import counted, duration, printable
 )
 @click.option("--add", type=PATH, metavar="MODEL", help="Add DIR to what this model knows.")
 @machine_option
+@click.option("--new-machine", metavar="NAME", help="With --add: DIR is a machine that it lacks.")
+@click.option("--replace", is_flag=True, help="With --add: DIR's machines forget their old sound.")
 @channel_option
 @jobs_option
 @cache_option
@@ -54,6 +56,7 @@ def command(normal: Path, output: Path, **options: Any) -> None:
             f"{baseline.clip_seconds:g} s). Threshold {baseline.alarm.threshold:.2f}."
         )
     click.echo(terminal.expectation(model, model.machines))
+    click.echo(f"Model {model.id}.")
     click.echo(
         f"Next: asd-host score {printable(shlex.quote(str(output)))} PATH --report report.html"
     )

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 import asd_host
-from asd_host.cli import terminal
+from asd_host.cli import json_lines, terminal
 from asd_host.cli.options import PATH, channel_option, jobs_option, machine_option, plugin_option
 from asd_host.errors import UsageError
-from asd_host.wording import counted, listed
+from asd_host.wording import ignored_files
 
 
 @click.command("score")
@@ -43,19 +43,18 @@ def command(
             claim(path, kind)
     with terminal.progress_bars() as progress:
         scores = model.score(*paths, progress=progress, **options)
+    for verdict in scores:
+        if json:
+            json_lines.print_verdict(verdict, sys.stdout)
+        else:
+            terminal.print_verdict(verdict)
+    if scores.ignored:
+        terminal.note(ignored_files(scores.ignored))
+    click.echo(f"{terminal.summary(scores)} Model {model.id}.", err=json)
+    click.echo(terminal.expectation(model, {verdict.machine for verdict in scores}), err=json)
+    # Last, so that a full disk costs no alarm.
     if csv:
         scores.write_csv(csv)
     if report:
         scores.write_report(report)
-    for verdict in scores:
-        if json:
-            terminal.print_verdict_json(verdict, sys.stdout)
-        else:
-            terminal.print_verdict(verdict)
-    if scores.ignored:
-        terminal.note(
-            f"Ignored {counted(len(scores.ignored), 'file')}: {listed(scores.ignored, 3)}"
-        )
-    click.echo(terminal.summary(scores), err=json)
-    click.echo(terminal.expectation(model, {verdict.machine for verdict in scores}), err=json)
     terminal.exit_if_unreadable(scores)

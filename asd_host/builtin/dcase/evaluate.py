@@ -1,9 +1,12 @@
 """`asd-host evaluate`: official metrics from anyone's score files."""
 
 import json
+import sys
 from pathlib import Path
 
 import click
+
+from asd_host.errors import UnreadableRecording
 
 
 @click.command("evaluate")
@@ -32,3 +35,5 @@ def command(folder: Path, as_json: bool, ground_truth: Path | None) -> None:
         from asd_host.cli.metrics_table import print_metrics
 
         print_metrics(metrics, title="machine")
+    if metrics.partial:
+        sys.exit(UnreadableRecording.exit_status)

@@ -1,10 +1,12 @@
 """Metrics from score files, whoever made them."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from asd_host.builtin.dcase.submission import submitted_names
 from asd_host.builtin.dcase.truth import read_truth
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
@@ -48,14 +50,11 @@ def evaluate(source: Path, ground_truth: Path | None = None) -> Metrics:
         for file in files
         if file.passed_over
     ]
+    missing = _missing_files(files) if source.is_dir() else []
     if ground_truth is not None:
-        truth = read_truth(ground_truth)
+        truth = read_truth(ground_truth, recordings)
         recordings = truth.apply(recordings)
-        if missing := truth.missing(recordings):
-            notes.append(
-                f"The score files lack {len(missing):,} of the ground truth's recordings, so these "
-                f"are not the official metrics: {listed(missing)}."
-            )
+        missing += truth.missing(recordings)
     unlabelled = [f"{one.machine.type} {one.name}" for one in recordings if one.label is None]
     if len(unlabelled) == len(recordings):
         raise UsageError(
@@ -71,7 +70,24 @@ def evaluate(source: Path, ground_truth: Path | None = None) -> Metrics:
     metrics = measure(recordings, scores, _year(files))
     if metrics.mean is None:
         raise UsageError(" ".join([f"{source} gives no metrics.", *metrics.notes, *notes]))
+    pairs = zip(recordings, scores, strict=True)
+    missing += [one.name for one, score in pairs if one.label is not None and math.isnan(score)]
+    if missing:
+        notes.append(f"No official score: there are no scores for {listed(missing)}.")
+        metrics = replace(metrics, official=None, partial=True)
     return replace(metrics, notes=(*notes, *metrics.notes))
+
+
+def _missing_files(files: Sequence[_ScoreFile]) -> list[str]:
+    """Score files that are not there, although their decisions or a run's index are."""
+    expected = set()
+    for folder in {file.path.parent for file in files}:
+        decisions = (path.name for path in folder.glob("decision_result_*"))
+        written = [*decisions, *submitted_names(folder)]
+        expected |= {
+            folder / name.replace("decision_result_", "anomaly_score_") for name in written
+        }
+    return sorted(path.name for path in expected if not path.exists())
 
 
 def _score_files(source: Path) -> list[Path]:

@@ -2,12 +2,18 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from asd_host.contract import Array
 from asd_host.recordings import Recording
+from asd_host.store.atomic import not_ours, replacing
+
+SUBMISSION_INDEX = ".asd-host.json"
+"""In the submission folder: the names of the files there that a run wrote."""
 
 
 def submission_files(
@@ -56,3 +62,35 @@ def _text(rows: Iterable[tuple[str, float]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def claim_submission(folder: Path, names: Sequence[str]) -> None:
+    ours = submitted_names(folder)
+    for name in names:
+        if name not in ours and (folder / name).exists():
+            raise not_ours(folder / name)
+
+
+def write_submission(folder: Path, texts: Mapping[str, str]) -> None:
+    """Also removes an earlier run's files, which would pass for this one's."""
+    earlier = submitted_names(folder)
+    if not texts and not earlier:
+        return
+    _write_index(folder, sorted({*earlier, *texts}))
+    for name, text in texts.items():
+        with replacing(folder / name, durable=False) as partial:
+            partial.write_text(text, "utf-8", "backslashreplace", newline="")
+    for path in folder.iterdir():
+        if path.name in earlier and path.name not in texts:
+            path.unlink()
+    _write_index(folder, sorted(texts))
+
+
+def submitted_names(folder: Path) -> list[str]:
+    index = folder / SUBMISSION_INDEX
+    return json.loads(index.read_bytes()) if index.is_file() else []
+
+
+def _write_index(folder: Path, names: list[str]) -> None:
+    with replacing(folder / SUBMISSION_INDEX) as partial:
+        partial.write_text(json.dumps(names))

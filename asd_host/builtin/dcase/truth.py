@@ -10,7 +10,7 @@ from asd_host.recordings import csv_files, names
 from asd_host.recordings.csv_files import parse_label
 from asd_host.recordings.inventory import Recording
 
-_PER_SECTION = re.compile(r"ground_truth_(.+?)_(?:section|id)_[0-9]+", re.I)
+_PER_SECTION = re.compile(r"ground_truth_(.+?)_(?P<style>section|id)_(?P<id>[0-9]+)", re.I)
 _LABELS_FOLDER = "ground_truth_data"
 _DOMAINS_FOLDER = "ground_truth_domain"
 _DOMAINS = {"0": "source", "1": "target", "source": "source", "target": "target"}
@@ -65,14 +65,20 @@ class Truth:
         return result
 
     def missing(self, recordings: Sequence[Recording]) -> list[str]:
-        """What the lists hold for these recordings' machines, beyond the recordings themselves."""
-        entries = {entry for entry in map(self._entry, recordings) if entry}
-        machines = {(kind, _id(self.facts[kind, file])) for kind, file in entries}
-        return [
-            f"{kind} {fact.name}".strip()
+        """What the lists hold beyond these recordings. A machine that is absent is named once."""
+        entries = self.entries(recordings)
+        present = {(kind, _id(self.facts[kind, file])) for kind, file in entries}
+        absent = (
+            f"{kind} {fact.name}"
+            if (kind, _id(fact)) in present
+            else f"all of {kind} {_id(fact) or ''}"
             for (kind, file), fact in self.facts.items()
-            if (kind, file) not in entries and (kind, _id(fact)) in machines
-        ]
+            if (kind, file) not in entries
+        )
+        return list(dict.fromkeys(" ".join(name.split()) for name in absent))
+
+    def entries(self, recordings: Sequence[Recording]) -> set[tuple[str, str]]:
+        return {entry for entry in map(self._entry, recordings) if entry}
 
     def _entry(self, recording: Recording) -> tuple[str, str] | None:
         file = _key(recording.path.name)
@@ -80,12 +86,45 @@ class Truth:
         return next((entry for entry in entries if entry in self.facts), None)
 
 
-def read_truth(source: Path) -> Truth:
-    """Read one list, or the official lists in a folder."""
+def read_truth(source: Path, recordings: Sequence[Recording]) -> Truth:
+    """Read one list, or the official lists in a folder that are of the recordings' year."""
     if not source.exists():
         raise UsageError(f"{source}: no such file or folder.")
-    truth = Truth(source)
+    years: dict[object, list[Path]] = {}
     for path in _lists(source):
+        years.setdefault(_year(path), []).append(path)
+    truths = [_read_lists(source, paths) for paths in years.values()]
+    # Years share some names, so a year counts only where it has recordings that no better one has.
+    chosen: list[Path] = []
+    covered: set[tuple[str, str]] = set()
+    fits = [
+        (truth.entries(recordings), paths)
+        for truth, paths in zip(truths, years.values(), strict=True)
+    ]
+    for entries, paths in sorted(fits, key=lambda fit: -len(fit[0])):
+        if not chosen or entries - covered or (entries and entries == covered):
+            chosen += paths
+            covered |= entries
+    truth = truths[0] if len(truths) == 1 else _read_lists(source, chosen)
+    if not any(fact.label is not None for fact in truth.facts.values()):
+        raise UsageError(
+            f"{source} gives no labels. Expected a file with rows like id_05_00000000.wav,1 or a "
+            f"folder with eval_data_list*.csv, ground_truth_*.csv or {_LABELS_FOLDER}."
+        )
+    return truth
+
+
+def _year(path: Path) -> object:
+    """Equal for the lists of one year. Each eval_data_list is a whole year's."""
+    if not (match := _PER_SECTION.match(path.name)):
+        return path
+    by_domain = re.search(r"_(source|target)_test", path.name, re.I) is not None
+    return match["style"].lower(), by_domain, names.sectioned_year([match["id"]])
+
+
+def _read_lists(source: Path, paths: Sequence[Path]) -> Truth:
+    truth = Truth(source)
+    for path in paths:
         _read_list(path, truth, of_domains=False)
         # From 2022, the domains lie beside the labels, in files with the same names.
         folder = path.absolute().parent
@@ -94,11 +133,6 @@ def read_truth(source: Path) -> Truth:
             raise UsageError(f"{source} holds domains, not labels. Give {_LABELS_FOLDER}.")
         if domains.is_file():
             _read_list(domains, truth, of_domains=True)
-    if not any(fact.label is not None for fact in truth.facts.values()):
-        raise UsageError(
-            f"{source} gives no labels. Expected a file with rows like id_05_00000000.wav,1 or a "
-            f"folder with eval_data_list*.csv, ground_truth_*.csv or {_LABELS_FOLDER}."
-        )
     return truth
 
 

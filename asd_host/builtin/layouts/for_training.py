@@ -12,6 +12,7 @@ from asd_host.contract import Machine
 from asd_host.errors import UsageError, suggest
 from asd_host.recordings import csv_files, names
 from asd_host.recordings.inventory import Findings, Inventory, Recording, machine_order
+from asd_host.recordings.kept_names import is_kept
 from asd_host.recordings.subjects import subject
 from asd_host.recordings.walk import Folder, absolute, walk
 from asd_host.wording import listed
@@ -21,12 +22,13 @@ _NOT_FOR_TRAINING = "in a test, validation or supplemental folder"
 
 
 def find_normal(
-    folder: Path, layout: str | None = None, decoders: Decoders | None = None
+    folder: Path, layout: str | None = None, decoders: Decoders | None = None, *, kept: bool = False
 ) -> Inventory:
     """List the normal recordings in a folder, a table or one file, all for training.
 
     With no ``layout``, the names of the files and folders decide how many machines there are, and
-    a note says how they were read. The layout "single" makes everything one machine.
+    a note says how they were read. The layout "single" makes everything one machine. With
+    ``kept``, the sound that `watch` kept counts as normal, whatever its event was.
     """
     if layout is not None and layout not in _LAYOUTS:
         raise UsageError(
@@ -47,7 +49,7 @@ def find_normal(
         everything = [Folder(folder.parent, above, (), "", (folder.name,))]
     if not everything:
         raise misfit(folder, layout or "folders", everything, findings)
-    tree = _normal_only(everything, findings)
+    tree = _normal_only(everything, findings, kept)
     if not tree:
         advice = "If they are normal, rename them, or list them in a table with the label normal."
         raise UsageError(
@@ -81,11 +83,11 @@ def _training_rows(path: Path) -> Inventory:
             findings.leave_out(one.name, "its split is not train")
     if not findings.recordings:
         raise UsageError(f'{path} has no row whose split is "train".')
-    return findings.inventory()
+    return replace(findings.inventory(), from_table=True)
 
 
-def _normal_only(tree: Sequence[Folder], findings: Findings) -> list[Folder]:
-    kept = []
+def _normal_only(tree: Sequence[Folder], findings: Findings, kept: bool) -> list[Folder]:
+    normal = []
     for folder in tree:
         roles = [part.lower() for part in folder.parts]
         held = any(
@@ -100,7 +102,9 @@ def _normal_only(tree: Sequence[Folder], findings: Findings) -> list[Folder]:
         files = []
         for file in folder.files:
             label = names.file_label(file)
-            if held:
+            if kept and is_kept(file):
+                files.append(file)
+            elif held:
                 findings.leave_out(folder.prefix + file, _NOT_FOR_TRAINING)
             elif marked or label == 1:
                 findings.leave_out(folder.prefix + file, names.ANOMALOUS)
@@ -109,8 +113,8 @@ def _normal_only(tree: Sequence[Folder], findings: Findings) -> list[Folder]:
             else:
                 files.append(file)
         if files:
-            kept.append(replace(folder, files=tuple(files)))
-    return kept
+            normal.append(replace(folder, files=tuple(files)))
+    return normal
 
 
 def _guess(tree: Sequence[Folder]) -> str | None:

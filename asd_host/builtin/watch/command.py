@@ -1,17 +1,16 @@
 """`asd-host watch`."""
 
-import signal
+import io
 import sys
-import threading
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
 import asd_host
-from asd_host.cli import terminal
+from asd_host.builtin.watch.stopping import stop_on_signals
+from asd_host.cli import json_lines, terminal
 from asd_host.cli.options import PATH, channel_option, machine_option, plugin_option
 from asd_host.errors import UsageError
 
@@ -22,6 +21,21 @@ CONTRACT = 1
 @click.argument("model_path", metavar="MODEL", type=PATH)
 @click.argument("source", type=click.Path(allow_dash=True))
 @click.option("--keep-audio", type=PATH, metavar="DIR", help="Keep each event's sound here.")
+@click.option(
+    "--heartbeat",
+    type=click.FloatRange(0),
+    default=60.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="Print a heartbeat this often; 0 for none.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Report `no data` after this long without sound.  [default: 30 for a stream; for a "
+    "folder three of its usual intervals, and at least 50]",
+)
 @click.option("--rate", type=click.IntRange(1), help="Raw PCM: Hz.  [default: the model's]")
 @click.option("--channels", type=click.IntRange(1), default=1, help="Raw PCM: how many channels.")
 @click.option("--format", default="s16le", show_default=True, help="Raw PCM: the sample format.")
@@ -38,48 +52,48 @@ CONTRACT = 1
 @channel_option
 @plugin_option
 def command(model_path: Path, source: str, plugins: tuple[Path, ...], **options: Any) -> None:
-    """Score a growing folder, or PCM on standard input (SOURCE -), and print JSON Lines.
+    """Score a growing folder, or sound on standard input (SOURCE -), and print JSON Lines.
 
     \b
-      arecord -f S16_LE -r 16000 | asd-host watch pump.h5 -
+      arecord -t raw -f S16_LE -r 16000 | asd-host watch pump.h5 - --rate 16000
     """
     from threadpoolctl import threadpool_limits
 
     pcm = {name: options.pop(name) for name in ("rate", "channels", "format")}
     folder = {name: options.pop(name) for name in ("state", "settle", "once")}
-    model = asd_host.load_model(model_path, plugins=plugins)
-    threadpool_limits(1)
-    terminal.note(terminal.expectation(model, model.machines))
-    out = sys.stdout
-    # What a plugin prints must not mix with the JSON Lines.
-    click.get_current_context().with_resource(redirect_stdout(sys.stderr))
-    if source != "-":
-        _follow_folder(model, source, out, **folder, **options)
-        return
-    if sys.stdin.isatty():
-        raise UsageError("standard input is a terminal. Pipe PCM into it, as from arecord.")
-    machine = model.machine(options["machine"])
-    for event in asd_host.watch_stream(model, sys.stdin.buffer, **pcm, **options):
-        terminal.print_event_json(event, "-", machine, out)
-
-
-def _follow_folder(model: "asd_host.Model", folder: str, out: TextIO, **options: Any) -> None:
-    unscored: list[asd_host.Verdict] = []
+    if source == "-" and sys.stdin and sys.stdin.isatty():
+        raise UsageError("standard input is a terminal. Pipe sound into it, as from arecord.")
+    out, unscored = sys.stdout, False
 
     def handle(verdict: "asd_host.Verdict") -> None:
-        terminal.print_verdict_json(verdict, out)
-        if verdict.alarm is None:
-            unscored[:] = [verdict]
+        nonlocal unscored
+        json_lines.print_verdict(verdict, out)
+        unscored |= verdict.alarm is None
 
-    # A stop between printing a verdict and entering it would repeat it after a restart.
-    stop = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM:
-        before = signal.signal(number, lambda *_: stop.set())
-        click.get_current_context().call_on_close(partial(signal.signal, number, before))
-    asd_host.watch_folder(model, folder, handle, stop=stop, **options)
-    if stop.is_set():
-        raise KeyboardInterrupt
-    terminal.exit_if_unreadable(unscored)
+    def notify(notice: "asd_host.Event | asd_host.Heartbeat | str") -> None:
+        nonlocal unscored
+        if isinstance(notice, str):
+            terminal.note(notice)
+        elif isinstance(notice, asd_host.Heartbeat):
+            json_lines.print_line(out, "heartbeat", **vars(notice))
+        else:
+            json_lines.print_event(notice, out)
+            unscored |= source != "-"  # such as a folder that cannot be read
+
+    # What a plugin prints must not mix with the JSON Lines.
+    with stop_on_signals() as stop, redirect_stdout(sys.stderr):
+        model = asd_host.load_model(model_path, plugins=plugins)
+        threadpool_limits(1)
+        terminal.note(terminal.expectation(model, model.machines))
+        options |= {"notify": notify, "stop": stop}
+        if source != "-":
+            asd_host.watch_folder(model, source, handle, **folder, **options)
+        else:
+            stream = sys.stdin.buffer if sys.stdin else io.BytesIO()
+            for event in asd_host.watch_stream(model, stream, **pcm, **options):
+                notify(event)
+    if unscored:
+        sys.exit(asd_host.UnreadableRecording.exit_status)
 
 
 @asd_host.hookimpl

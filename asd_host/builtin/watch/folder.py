@@ -1,153 +1,196 @@
 """Following a folder into which a recorder writes files."""
 
-import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import platformdirs
 
-from asd_host.audio import read_header, read_span
+from asd_host.audio.segments import Segment
+from asd_host.builtin.watch.current import CurrentModel
+from asd_host.builtin.watch.intake import POLL_SECONDS, Intake, Ready
 from asd_host.builtin.watch.kept_audio import KEPT_SECONDS, Keeper
-from asd_host.builtin.watch.ledger import Ledger, Stamp
+from asd_host.builtin.watch.ledger import Ledger
+from asd_host.builtin.watch.liveness import Every, Liveness, Rhythm
+from asd_host.builtin.watch.options import WatchOptions
 from asd_host.contract import Machine
 from asd_host.errors import Cause, Refusal, UnreadableRecording, UsageError
 from asd_host.model.loaded import LoadedModel
+from asd_host.pipeline.events import Event
 from asd_host.pipeline.verdicts import Verdict
-from asd_host.recordings import Recording, find_files
+from asd_host.recordings import NO_MACHINE, Recording
 from asd_host.store import key_of
+from asd_host.store.stamps import Stamp
+from asd_host.wording import duration
 
-_POLL_SECONDS = 0.5
-_PATIENCE = 15
-"""A file that looks unfinished is given this many times ``settle`` to grow."""
-_MENDABLE = (Cause.UNKNOWN_MACHINE, Cause.CANNOT_OPEN, Cause.DECODER_FAILED)
+_NEWEST_FILES = 2000
+"""Of the files that are there at the start, these show how often files come."""
+
+
+class _Stopped(Exception):
+    pass
 
 
 def follow_folder(
     model: LoadedModel,
     folder: Path,
     handle: Callable[[Verdict], object],
+    options: WatchOptions,
     *,
-    machine: str | None,
-    channel: int | None,
-    keep_audio: Path | str | None,
-    state: Path | str | None,
+    state: Path | None,
     settle: float,
     once: bool,
-    stop: threading.Event,
 ) -> None:
     if not folder.is_dir():
         raise UsageError(f"{folder} is no folder. Watch a folder, or - for standard input.")
-    if keep_audio and Path(keep_audio).resolve().is_relative_to(folder.resolve()):
+    if options.keep_audio and options.keep_audio.resolve().is_relative_to(folder.resolve()):
         raise UsageError("--keep-audio must lie outside the watched folder, or it would be scored.")
-    for known in [model.machine(machine)] if machine else list(model.machines)[:1]:
-        model.scorer(known, channel)  # a missing plugin is named now, not at the first file
-    keeper = Keeper(Path(keep_audio), model.rate) if keep_audio else None
-    waiting: dict[Path, tuple[Stamp, float]] = {}
-    failed: dict[Path, Stamp] = {}  # for a cause that a restart may mend
-    numbers = count(1)
-    state = state or _default_state(model, folder, machine, channel)
-    with closing(Ledger(Path(state))) as ledger:
-        while not stop.is_set():
-            began = time.monotonic()
-            waiting = _still_new(model, folder, ledger, waiting, failed)
-            scanning = time.monotonic() - began
-            for path, (stamp, since) in list(waiting.items()):
-                if stop.is_set():
-                    return
-                quiet = time.monotonic() - since
-                patient = quiet < _PATIENCE * settle
-                if quiet < settle or (patient and not _looks_whole(model, path)):
-                    continue
-                verdict = _score(model, path, machine, channel)
-                cause = verdict.refusal and verdict.refusal.cause
-                cut_off = patient and cause is Cause.CUT_OFF
-                if cut_off or _stamp(path) not in (stamp, None):
-                    continue
-                if keeper:
-                    with suppress(UnreadableRecording):  # deleted since it was scored
-                        verdict = _with_audio(verdict, keeper, model, channel, next(numbers))
-                handle(verdict)
-                if cause in _MENDABLE:
-                    failed[path] = stamp
-                else:
-                    ledger.enter(path.relative_to(folder), stamp)
-                del waiting[path]
-            if once and not waiting:
+    with ExitStack() as stack, suppress(_Stopped):
+        current = CurrentModel(model, options.machine, options.channel, options.notify)
+        stack.callback(current.close)
+        state = state or _default_state(model, folder, options)
+        ledger = stack.enter_context(closing(Ledger(state, options.notify)))
+        _FolderWatch(current, folder, ledger, options, settle).run(handle, once)
+
+
+class _FolderWatch:
+    def __init__(
+        self,
+        current: CurrentModel,
+        folder: Path,
+        ledger: Ledger,
+        options: WatchOptions,
+        settle: float,
+    ) -> None:
+        self._current, self._folder, self._options = current, folder, options
+        self._began = time.monotonic()
+        self._keeper = Keeper(options.keep_audio, options.notify) if options.keep_audio else None
+        self._liveness: dict[Machine, Liveness] = {}
+        self._rhythms: dict[Machine, Rhythm] = defaultdict(Rhythm)
+        self._heartbeat = Every(options.heartbeat)
+        self._enlist()
+        decoders, notify = current.model.decoders, options.notify
+        self._intake = Intake(folder, decoders, ledger, settle, notify, self._lose, self._patience)
+
+    def run(self, handle: Callable[[Verdict], object], once: bool) -> None:
+        intake, poll = self._intake, Every(POLL_SECONDS)
+        self._learn_rhythms(intake.start())
+        while True:
+            self._tick()
+            if self._current.refresh():
+                self._enlist()
+                intake.retry_failed()
+            if ready := intake.next():
+                self._take(ready, handle)
+            elif once and not intake:
                 return
-            time.sleep(max(_POLL_SECONDS, 4 * scanning))
+            else:
+                self._find_silences()
+                time.sleep(POLL_SECONDS / 5)
+            if poll.due():
+                intake.poll()
+
+    def _tick(self) -> None:
+        if self._options.stop.is_set():
+            raise _Stopped
+        if self._heartbeat.due():
+            for liveness in self._liveness.values():
+                self._options.notify(liveness.heartbeat(self._current.model.id, len(self._intake)))
+
+    def _take(self, ready: Ready, handle: Callable[[Verdict], object]) -> None:
+        verdict = self._score(ready.path)
+        if not self._intake.accepts(ready, verdict):
+            return
+        if liveness := self._liveness.get(verdict.machine):
+            seconds = verdict.clip_scores.end.max(initial=0)
+            self._rhythms[verdict.machine].delivered(ready.file.found, seconds)
+            self._announce(liveness.arrived(time.monotonic() - self._began))
+        handle(self._with_audio(verdict))
+        self._intake.enter(ready, verdict)
+
+    def _score(self, path: Path) -> Verdict:
+        model = self._current.model
+        try:
+            recording = model.identify(path, self._options.machine)
+        except UsageError as error:  # one stray file must not end the watch
+            unknown = Recording(path, str(path), NO_MACHINE, "test")
+            return Verdict(unknown, Refusal(Cause.UNKNOWN_MACHINE, str(error)), model=model.id)
+        scorer = model.scorer(recording.machine, self._options.channel)
+        return scorer.verdict(recording, self._ticking(scorer.segmenter.read(path, model.decoders)))
+
+    def _ticking(self, segments: Iterable[Segment]) -> Iterator[Segment]:
+        """A file of many hours delays neither a heartbeat nor a stop."""
+        for segment in segments:
+            self._tick()
+            yield segment
+
+    def _with_audio(self, verdict: Verdict) -> Verdict:
+        if not (self._keeper and verdict.events):
+            return verdict
+        model, events = self._current.model, []
+        segmenter = model.scorer(verdict.machine, self._options.channel).segmenter
+        for event in verdict.events:
+            end = min(event.end, event.start + KEPT_SECONDS)
+            try:
+                samples = segmenter.read_span(verdict.path, event.start, end, model.decoders)
+            except UnreadableRecording as error:  # deleted since it was scored
+                self._options.notify(f"Cannot keep the sound of {verdict.path}: {error}.")
+                events.append(event)
+                continue
+            path = self._keeper.path(verdict.path.stem, event)
+            events.append(replace(event, audio=self._keeper.write(path, samples, model.rate)))
+        return replace(verdict, events=tuple(events))
+
+    def _enlist(self) -> None:
+        self._liveness = {
+            machine: self._liveness.get(machine) or Liveness(str(self._folder), machine)
+            for machine in self._current.machines
+        }
+
+    def _learn_rhythms(self, stamps: dict[str, Stamp]) -> None:
+        times = defaultdict(list)
+        for name in sorted(stamps, key=lambda name: stamps[name].mtime_ns)[-_NEWEST_FILES:]:
+            times[self._owner(name)].append(stamps[name].mtime_ns / 1e9)
+        self._rhythms |= {machine: Rhythm(own) for machine, own in times.items()}
+
+    def _owner(self, name: str) -> Machine:
+        """Whose file this is, or whose the files in this folder are."""
+        path = self._folder / (name if name.rpartition("/")[2] else f"{name}_")
+        with suppress(UsageError):
+            return self._current.model.identify(path, self._options.machine).machine
+        return NO_MACHINE
+
+    def _patience(self, name: str) -> float:
+        return self._options.timeout or self._rhythms[self._owner(name)].patience()
+
+    def _lose(self, name: str, detail: str) -> None:
+        """A loss that is no single machine's may be any machine's."""
+        own = self._liveness.get(self._owner(name))
+        events = [
+            event
+            for liveness in ([own] if own else self._liveness.values())
+            for event in liveness.lost(detail, time.monotonic() - self._began)
+        ]
+        self._announce(events)
+        if not events:
+            self._options.notify(f"Also: {detail}.")
+
+    def _find_silences(self) -> None:
+        for machine, liveness in self._liveness.items():
+            quiet = liveness.quiet_seconds
+            if quiet > (self._options.timeout or self._rhythms[machine].patience()):
+                detail = f"no recording has been completed for {duration(quiet)}"
+                self._announce(liveness.lost(detail, liveness.last_sound - self._began))
+
+    def _announce(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._options.notify(replace(event, model=self._current.model.id))
 
 
-def _default_state(
-    model: LoadedModel, folder: Path, machine: str | None, channel: int | None
-) -> Path:
-    named = machine and str(model.machine(machine))
-    key = key_of(str(model.path.resolve()), str(folder.resolve()), named, channel)
+def _default_state(model: LoadedModel, folder: Path, options: WatchOptions) -> Path:
+    named = options.machine and str(model.machine(options.machine))
+    key = key_of(str(model.path.resolve()), str(folder.resolve()), named, options.channel)
     return Path(platformdirs.user_state_dir("asd-host"), f"watch-{key}.sqlite")
-
-
-def _stamp(path: Path) -> Stamp | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-def _still_new(
-    model: LoadedModel,
-    folder: Path,
-    ledger: Ledger,
-    waiting: dict[Path, tuple[Stamp, float]],
-    failed: dict[Path, Stamp],
-) -> dict[Path, tuple[Stamp, float]]:
-    """Each file that is not scored yet, with its stamp and the time since which it has had it."""
-    found = {}
-    try:
-        paths = find_files([folder], model.decoders)[0]
-    except UsageError:  # a share or a card that has gone may come back
-        return {}
-    for path in paths:
-        stamp = _stamp(path)
-        if stamp and failed.get(path) != stamp and not ledger.has(path.relative_to(folder), stamp):
-            unchanged = path in waiting and waiting[path][0] == stamp
-            found[path] = waiting[path] if unchanged else (stamp, time.monotonic())
-    return found
-
-
-def _looks_whole(model: LoadedModel, path: Path) -> bool:
-    try:
-        return read_header(path, decoders=model.decoders).closed
-    except UnreadableRecording:
-        return False
-
-
-def _score(model: LoadedModel, path: Path, machine: str | None, channel: int | None) -> Verdict:
-    try:
-        recording = model.identify(path, machine)
-    except UsageError as error:  # one stray file must not end the watch
-        unknown = Recording(path, str(path), Machine("", ""), "test")
-        return Verdict(unknown, Refusal(Cause.UNKNOWN_MACHINE, str(error)))
-    scorer = model.scorer(recording.machine, channel)
-    return scorer.verdict(recording, scorer.segmenter.read(path, model.decoders))
-
-
-def _with_audio(
-    verdict: Verdict, keeper: Keeper, model: LoadedModel, channel: int | None, number: int
-) -> Verdict:
-    events = []
-    for event in verdict.events:
-        samples = read_span(
-            verdict.path,
-            rate=model.rate,
-            channel=model.scorer(verdict.machine, channel).segmenter.channel,
-            decoders=model.decoders,
-            start=event.start,
-            end=min(event.end, event.start + KEPT_SECONDS),
-        )
-        audio = keeper.write(f"{number}_{verdict.path.stem}", event, samples)
-        events.append(replace(event, audio=audio))
-    return replace(verdict, events=tuple(events))

@@ -2,45 +2,100 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
+from asd_host.builtin.watch.notices import Notify
 from asd_host.errors import UsageError
-
-Stamp: TypeAlias = tuple[int, int]
-"""A file's size and mtime."""
+from asd_host.store.stamps import Stamp
 
 _APPLICATION_ID = 0x41534448  # "ASDH", in SQLite's header
+_UPGRADES = (["ALTER TABLE scored ADD COLUMN identity", "ALTER TABLE scored ADD COLUMN digest"],)
+"""The statements that lead from each ``user_version`` to the next."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of a scored file. An entry of version 0 has only ``size_and_time``."""
+
+    size_and_time: str
+    identity: str | None
+    digest: str | None
+
+    @classmethod
+    def of(cls, stamp: Stamp, digest: str | None) -> "Entry":
+        return cls(str((stamp.size, stamp.mtime_ns)), str((stamp.ctime_ns, stamp.inode)), digest)
+
+    def fits(self, stamp: Stamp) -> bool:
+        """Whether the file is, by all that its file system says, the one that was scored."""
+        now = self.of(stamp, None)
+        return self.size_and_time == now.size_and_time and self.identity in (None, now.identity)
 
 
 class Ledger:
-    """The files already scored. It is on disk, so memory does not grow with them."""
+    """The files already scored, by their path below the folder."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, notify: Notify) -> None:
+        self._path, self._notify = path, notify
+        self._unsaved: dict[bytes, Entry] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             self._database = sqlite3.connect(path, timeout=0, isolation_level=None)
-            self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            self._database.execute("BEGIN EXCLUSIVE")
-            if not path.stat().st_size:
-                self._database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                self._database.execute("CREATE TABLE scored (path PRIMARY KEY, stamp)")
-            (maker,) = self._database.execute("PRAGMA application_id").fetchone()
-            self._database.execute("COMMIT")
+            self._open()
         except sqlite3.Error as error:
             busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
             cause = "another watch is running on it" if busy else error
             raise UsageError(f"cannot use the state file {path}: {cause}.") from None
-        if maker != _APPLICATION_ID:
-            self.close()
-            raise UsageError(f"{path} was not made by asd-host. Choose another state file.")
 
-    def has(self, path: Path, stamp: Stamp) -> bool:
-        query = "SELECT 1 FROM scored WHERE path = ? AND stamp = ?"
-        return bool(self._database.execute(query, (os.fsencode(path), str(stamp))).fetchone())
+    def get(self, name: str) -> Entry | None:
+        if entry := self._unsaved.get(key := os.fsencode(name)):
+            return entry
+        query = "SELECT stamp, identity, digest FROM scored WHERE path = ?"
+        row = self._database.execute(query, (key,)).fetchone()
+        return Entry(*row) if row else None
 
-    def enter(self, path: Path, stamp: Stamp) -> None:
-        self._database.execute("REPLACE INTO scored VALUES (?, ?)", (os.fsencode(path), str(stamp)))
+    def enter(self, name: str, entry: Entry) -> None:
+        """A full disk stops no alarm: what cannot be saved is kept in memory, and tried again."""
+        failing = bool(self._unsaved)
+        self._unsaved[os.fsencode(name)] = entry
+        rows = [(key, e.size_and_time, e.identity, e.digest) for key, e in self._unsaved.items()]
+        try:
+            with self._transaction():
+                self._database.executemany("REPLACE INTO scored VALUES (?, ?, ?, ?)", rows)
+        except sqlite3.Error as error:
+            if not failing:
+                self._notify(f"Cannot write {self._path}: {error}. A restart will repeat files.")
+        else:
+            self._unsaved.clear()
 
     def close(self) -> None:
         self._database.close()
+
+    def _open(self) -> None:
+        execute = self._database.execute
+        execute("PRAGMA locking_mode = EXCLUSIVE")
+        with self._transaction():
+            if not self._path.stat().st_size:
+                execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                execute("CREATE TABLE scored (path PRIMARY KEY, stamp)")
+            (maker,) = execute("PRAGMA application_id").fetchone()
+            (version,) = execute("PRAGMA user_version").fetchone()
+            usable = maker == _APPLICATION_ID and version <= len(_UPGRADES)
+            for number, statements in enumerate(_UPGRADES[version:] if usable else (), version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
+                    execute(statement)
+        if not usable:
+            self.close()
+            by = "a newer asd-host" if maker == _APPLICATION_ID else "another program"
+            raise UsageError(f"{self._path} was made by {by}. Choose another state file.")
+        # No wait for the disk at each file. A power cut can repeat files, but never skips one.
+        execute("PRAGMA journal_mode = WAL")
+        execute("PRAGMA synchronous = NORMAL")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._database:
+            self._database.execute("BEGIN EXCLUSIVE")
+            yield

@@ -1,0 +1,53 @@
+"""The JSON Lines that `watch` and `score --json` print. docs/commands.md lists their fields."""
+
+import json
+import math
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+if TYPE_CHECKING:
+    from asd_host import Event, Verdict
+
+
+def print_line(out: TextIO, type: str, **fields: object) -> None:
+    """Machines and paths are printed as text, and NaN as null."""
+    known = {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in fields.items()}
+    line = {"type": type, **known, "time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}
+    click.echo(json.dumps(line, default=str), out)
+
+
+def print_event(event: "Event", out: TextIO) -> None:
+    print_line(
+        out,
+        "event",
+        source=event.source,
+        machine=event.machine,
+        kind=event.kind,
+        start=round(event.start, 3),
+        end=round(event.end, 3),
+        ongoing=event.ongoing,
+        score=event.score,
+        member=event.member,
+        change=event.change and asdict(event.change),
+        text=str(event),
+        audio=event.audio,
+        model=event.model,
+    )
+
+
+def print_verdict(verdict: "Verdict", out: TextIO) -> None:
+    for event in verdict.events:
+        print_event(event, out)
+    print_line(
+        out,
+        "recording",
+        path=verdict.recording.name,
+        machine=verdict.machine,
+        score=verdict.score,
+        alarm=verdict.alarm,
+        status=verdict.status,
+        model=verdict.model,
+    )
