@@ -7,35 +7,33 @@ from contextlib import ExitStack
 from typing import BinaryIO
 
 from asd_host import Decoder, Sound, hookimpl
-from asd_host.builtin.formats import wav
-from asd_host.builtin.formats.endings import HEAD_BYTES, check_ending
+from asd_host.builtin.formats.endings import HEAD_BYTES
+from asd_host.builtin.formats.uncompressed import open_uncompressed
 
 CONTRACT = 1
 
 
-class Wav(Decoder):
-    """Uncompressed WAV, Broadcast WAV and RF64."""
+class Uncompressed(Decoder):
+    """Plain samples in WAV, Broadcast WAV, RF64, Wave64, AIFF, CAF and AU."""
 
-    suffixes = ("wav", "wave", "bwf", "rf64")
+    suffixes = ("wav", "wave", "bwf", "rf64", "w64", "aif", "aiff", "aifc", "caf", "au")
 
     def open(self, file: BinaryIO, resources: ExitStack) -> Sound | None:
-        return wav.open_wav(file) if wav.MAGIC.match(file.read(wav.MAGIC_BYTES)) else None
+        return open_uncompressed(file)
 
 
-class Lossless(Decoder):
-    """FLAC, AIFF, CAF, Wave64 and AU, through libsndfile."""
+class Flac(Decoder):
+    """FLAC, through libsndfile."""
 
-    suffixes = ("flac", "aif", "aiff", "aifc", "caf", "w64", "au")
+    suffixes = ("flac",)
 
     def open(self, file: BinaryIO, resources: ExitStack) -> Sound | None:
         # Not MP3 or Ogg: libsndfile's MP3 decoder prints, and it reads one link of a chain.
-        head = file.read(HEAD_BYTES)
-        if not head.startswith((b"fLaC", b"FORM", b"caff", b"riff", b".snd", b"RIFX")):
+        if file.read(4) != b"fLaC":
             return None
-        from asd_host.builtin.formats.lossless import open_lossless
+        from asd_host.builtin.formats.flac import open_flac
 
-        check_ending(file, head)
-        return open_lossless(file, resources)
+        return open_flac(file, resources)
 
 
 class Compressed(Decoder):
@@ -49,11 +47,9 @@ class Compressed(Decoder):
     def open(self, file: BinaryIO, resources: ExitStack) -> Sound | None:
         from asd_host.builtin.formats.containers import open_container
 
-        head = file.read(HEAD_BYTES)
-        check_ending(file, head)
-        return open_container(file, head, resources)
+        return open_container(file, file.read(HEAD_BYTES), resources)
 
 
 @hookimpl
 def asd_decoders() -> list[type[Decoder]]:
-    return [Wav, Lossless, Compressed]
+    return [Uncompressed, Flac, Compressed]

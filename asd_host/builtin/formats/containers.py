@@ -13,13 +13,17 @@ from av.audio.stream import AudioStream
 from av.container import InputContainer
 
 from asd_host.audio.mono import joined
-from asd_host.builtin.formats.endings import cut_off
+from asd_host.builtin.formats.endings import check_ending, mp4_boxes
+from asd_host.builtin.formats.framing import id3_bytes
+from asd_host.builtin.formats.headers import cut_off
+from asd_host.builtin.formats.trailers import check_nothing_appended, check_trailer
 from asd_host.contract import Array, Header, Sound
 from asd_host.errors import Cause, UnreadableRecording
 
-_OPTIONS = {
+OPTIONS = {
     # No playlist or script is among these, and with no protocol FFmpeg can open nothing itself.
-    "format_whitelist": "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,mpegts,ogg,w64,wav",
+    "format_whitelist": "aac,ac3,aiff,amr,asf,au,avi,caf,dts,eac3,flac,flv,loas,matroska,mov,mp3,"
+    "mpegts,nut,ogg,voc,w64,wav,wv",
     "protocol_whitelist": "none",
 }
 _STATE_THEIR_LENGTH = {"flac", "ogg"}
@@ -44,12 +48,13 @@ class _Nameless(io.FileIO):
 
 def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Sound | None:
     """Open the first audio stream that has a decoder. ``head`` is the file's first bytes."""
+    states_end = check_ending(file, head)
     source = stack.enter_context(_Nameless(file.fileno(), closefd=False))
     source.seek(0)
     if head.startswith(b"ID3"):  # Cover art can push the first frame past where FFmpeg probes.
         source.name = "tagged.mp3"
     try:
-        container = av.open(source, "r", container_options=_OPTIONS)
+        container = av.open(source, "r", container_options=OPTIONS)
     except av.FFmpegError as error:
         if _starts_like_a_recording(head):
             raise UnreadableRecording(
@@ -57,7 +62,7 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Sound | Non
             ) from error
         return None
     stack.enter_context(container)
-    stream = _audio_stream(container)
+    stream = audio_stream(container)
     frames = _decode(container, stream)
     if (opening := next(frames, None)) is None:
         raise UnreadableRecording("its audio stream is empty", Cause.NO_SAMPLES)
@@ -83,12 +88,48 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Sound | Non
                     Cause.FORMAT_CHANGES,
                 )
             if position + frame.samples > first:
-                yield _samples(frame)[max(0, first - position) :]
+                yield samples_of(frame)[max(0, first - position) :]
             position += frame.samples
         if not first:
             _check_length(container, stream, position, rate)
 
-    return Sound(header, lambda first, length: joined(blocks(first, length), length))
+    def check_rest() -> None:
+        name = container.format.name.partition(",")[0]
+        if name == "mov":
+            _check_index(file, container, source)
+        elif not states_end:
+            check_nothing_appended(file, id3_bytes(head) + 1, name)
+
+    def whole(first: int, length: int) -> Iterator[Array]:
+        try:
+            yield from joined(blocks(first, length), length)
+        except UnreadableRecording:
+            if not states_end:  # An appended recording looks like damage to the decoder.
+                check_rest()
+            raise
+        if not first:
+            check_rest()
+
+    return Sound(header, whole)
+
+
+def _check_index(file: BinaryIO, container: InputContainer, source: _Nameless) -> None:
+    """Refuse an MP4 whose media boxes go on behind the last packet that its index lists."""
+
+    def check(indexed: InputContainer) -> None:
+        entries = [s.index_entries[-1] for s in indexed.streams if len(s.index_entries)]
+        listed = max((entry.pos + entry.size for entry in entries), default=0)
+        for name, start, end in mp4_boxes(file):
+            if name == b"mdat":
+                check_trailer(file, max(start, listed), end=end)
+
+    try:
+        check(container)
+    except UnreadableRecording:
+        # An edit list that trims the recording also shortens FFmpeg's index.
+        source.seek(0)
+        with av.open(source, "r", container_options=OPTIONS | {"ignore_editlist": "1"}) as again:
+            check(again)
 
 
 def _starts_like_a_recording(head: bytes) -> bool:
@@ -98,7 +139,8 @@ def _starts_like_a_recording(head: bytes) -> bool:
     )
 
 
-def _audio_stream(container: InputContainer) -> AudioStream:
+def audio_stream(container: InputContainer) -> AudioStream:
+    """The first sound track that has a decoder."""
     if not container.streams.audio:
         raise UnreadableRecording("the file has no sound track", Cause.NO_AUDIO_STREAM)
     for stream in container.streams.audio:
@@ -148,7 +190,8 @@ def _seek(container: InputContainer, stream: AudioStream, seconds: float) -> Ite
     return _decode(container, stream)
 
 
-def _samples(frame: AudioFrame) -> Array:
+def samples_of(frame: AudioFrame) -> Array:
+    """``(frames, channels)``."""
     planes = frame.to_ndarray()
     return planes.T if frame.format.is_planar else planes.reshape(frame.samples, -1)
 
@@ -164,7 +207,7 @@ def _seconds(container: InputContainer, stream: AudioStream, source: _Nameless) 
     resume, times = source.tell(), (0.0, 0.0)
     source.seek(0)
     try:
-        with av.open(source, "r", container_options=_OPTIONS) as again:
+        with av.open(source, "r", container_options=OPTIONS) as again:
             for index, packet in enumerate(again.demux(again.streams[stream.index])):
                 if packet.pts is not None and packet.time_base:
                     start = float(packet.pts * packet.time_base)

@@ -10,8 +10,14 @@ from asd_host.errors import UnreadableRecording
 PCM_FORMATS = ("s16le", "s24le", "s32le", "f32le", "u8")
 """Formats of a stream without a header, by FFmpeg's names. s24le has three bytes a sample."""
 
-_TYPES = {"u8": "u1", "s16le": "<i2", "s32le": "<i4", "f32le": "<f4", "f64le": "<f8"}
-_BYTES = {"s24le": 3, "s24in32le": 4} | {name: np.dtype(t).itemsize for name, t in _TYPES.items()}
+_TYPES = {"u8": "u1", "s8": "i1"} | {
+    f"{name}{order}": f"{sign}{code}"
+    for name, code in {"s16": "i2", "s32": "i4", "f32": "f4", "f64": "f8"}.items()
+    for order, sign in {"le": "<", "be": ">"}.items()
+}
+SAMPLE_BYTES = {"s24le": 3, "s24be": 3, "s24in32le": 4} | {
+    name: np.dtype(code).itemsize for name, code in _TYPES.items()
+}
 
 
 @dataclass(frozen=True)
@@ -23,8 +29,12 @@ class Pcm:
     format: str
 
     @property
+    def sample_bytes(self) -> int:
+        return SAMPLE_BYTES[self.format]
+
+    @property
     def frame_bytes(self) -> int:
-        return self.channels * _BYTES[self.format]
+        return self.channels * self.sample_bytes
 
     def frames(self, data: bytes) -> Array:
         """View the whole frames in ``data`` as ``(frames, channels)``."""
@@ -33,6 +43,8 @@ class Pcm:
         if self.format == "s24le":
             # Each sample is read with the byte before it, which the mask then clears.
             samples = np.ndarray(count, "<i4", b"\0" + data, strides=(3,)) & -256
+        elif self.format == "s24be":
+            samples = np.ndarray(count, ">i4", data + b"\0", strides=(3,)) & -256
         elif self.format == "s24in32le":
             samples = np.frombuffer(data, "<i4", count)
             if ((samples >> 24) + 1 >> 1).any():
@@ -41,3 +53,16 @@ class Pcm:
         else:
             samples = np.frombuffer(data, _TYPES[self.format], count)
         return samples.reshape(-1, self.channels)
+
+    def steps(self, data: bytes) -> Array:
+        """How far each byte is from the same byte of the frame before, modulo 256.
+
+        ``(frames - 1, frame_bytes)``, 0 to 128. Random bytes average 64, as the low bytes of
+        sound do; its high bytes move far less.
+        """
+        count = len(data) // self.frame_bytes * self.frame_bytes
+        values = np.frombuffer(data, np.int8, count).reshape(-1, self.frame_bytes)
+        steps = values[1:] - values[:-1]
+        if self.format.startswith("f"):
+            steps += steps  # Doubling drops the sign bit, which shares a byte with the exponent.
+        return np.abs(steps).view(np.uint8)

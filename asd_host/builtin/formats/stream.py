@@ -1,18 +1,28 @@
 """Reading sound from a pipe, as it arrives."""
 
-from collections.abc import Iterator
+import itertools
+import re
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from asd_host.audio import mono
 from asd_host.audio.decoding import check_limits
-from asd_host.builtin.formats import wav
+from asd_host.builtin.formats.alignment import realigned
+from asd_host.builtin.formats.framing import id3_bytes
+from asd_host.builtin.formats.headers import SampleHeader, read_sample_header
+from asd_host.builtin.formats.mending import mended
 from asd_host.builtin.formats.pcm import PCM_FORMATS, Pcm
+from asd_host.builtin.formats.pipe import Pipe
+from asd_host.builtin.formats.screening import Compressed, screened
+from asd_host.builtin.formats.trailers import ID3V1_BYTES, is_metadata_name
 from asd_host.contract import Array
 from asd_host.errors import Cause, UnreadableRecording, UsageError
 
-_READ_BYTES = 1 << 16
-_COMPRESSED = (b"fLaC", b"OggS", b"#!AMR", b"ID3\3\0", b"ID3\4\0", b"\x1a\x45\xdf\xa3")
-_NOT_PCM = "the stream is compressed; pipe it through `ffmpeg -i - -f wav -`"
+_LARGEST_HEADER = 1 << 24
+_LARGEST_TRAILER = 1 << 20
+
+_Block = tuple[int, Array]
+"""A rate, and ``(frames, channels)`` at that rate."""
 
 
 def read_pcm(
@@ -20,97 +30,117 @@ def read_pcm(
 ) -> Iterator[Array]:
     """Yield one channel as float32 ``(samples,)`` at ``rate``, as soon as its bytes arrive.
 
-    A WAV header at the start overrides ``source_rate``, ``channels`` and ``format``.
+    ``source_rate``, ``channels`` and ``format`` hold until a header, at any byte, says otherwise.
     """
     if format not in PCM_FORMATS:
         raise UsageError(f'There is no PCM format "{format}". Use {", ".join(PCM_FORMATS)}.')
-    pipe = _Pipe(stream)
-    if header := _wav_header(pipe):
-        pcm, size = header
-    else:
-        head = pipe.peek(wav.MAGIC_BYTES)
-        if head.startswith(_COMPRESSED) or head[4:8] == b"ftyp":
-            raise UnreadableRecording(_NOT_PCM, Cause.NOT_PCM)
-        check_limits(source_rate, channels)
-        pcm, size = Pcm(source_rate, channels, format), 0
-    index = mono.channel_index(channel, pcm.channels)
-    frames = mono.refuse_silent_channel(_frames(pipe, pcm, size), index)
-    yield from mono.resample((mono.to_float(block[:, index]) for block in frames), pcm.rate, rate)
-
-
-class _Pipe:
-    """A stream that may give fewer bytes than asked for, and cannot go back."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        # A buffered stream's read waits for all that is asked; read1 returns what has come.
-        self._read = getattr(stream, "read1", stream.read)
-        self._held = b""
-
-    def peek(self, count: int) -> bytes:
-        """Wait for ``count`` bytes or the end, and return all that has come."""
+    pipe = Pipe(stream)
+    blocks = _blocks(pipe, Pcm(source_rate, channels, format))
+    sound, refusal = False, UnreadableRecording("it ends before the first one", Cause.NO_SAMPLES)
+    for (source_rate, channels), run in itertools.groupby(blocks, lambda b: (b[0], b[1].shape[1])):
+        index = mono.channel_index(channel, channels)
+        frames = mono.refuse_silent_channel((block for _, block in run), index)
+        columns = (block[:, index] for block in frames)
+        floats = (c.copy() if c.dtype.kind == "f" else mono.to_float(c) for c in columns)
         try:
-            while len(self._held) < count and (data := self._read(_READ_BYTES)):
-                self._held += data
-        except OSError as error:
-            raise UnreadableRecording(f"{error.strerror or error}", Cause.CUT_OFF) from error
-        return self._held
-
-    def read(self, count: int) -> bytes:
-        held = self.peek(count)
-        self._held = held[count:]
-        return held[:count]
-
-    def skip(self, count: int) -> None:
-        while count and (data := self.read(min(count, _READ_BYTES))):
-            count -= len(data)
+            yield from mono.resample(mended(floats), source_rate, rate)
+            sound = True
+        except UnreadableRecording as error:
+            if error.refusal.cause is not Cause.SILENT_CHANNEL:
+                raise
+            refusal = error  # The recorder may be started again, with the channel connected.
+    if pipe.failure or not sound:
+        raise pipe.failure or refusal
 
 
-def _wav_header(pipe: _Pipe) -> tuple[Pcm, int] | None:
-    """If a WAV header comes next, read it, and return its layout and its stated bytes of sound."""
-    if not wav.MAGIC.match(pipe.peek(wav.MAGIC_BYTES)):
-        return None
-    pipe.skip(wav.MAGIC_BYTES)
-    header = wav.read_wav_header(pipe.read, pipe.skip)
-    if header.pcm is None:
-        raise UnreadableRecording(_NOT_PCM, Cause.NOT_PCM)
-    return header.pcm, header.size
-
-
-def _frames(pipe: _Pipe, pcm: Pcm, size: int) -> Iterator[Array]:
-    """Yield frames until the stream ends.
-
-    The stated ``size`` ends nothing. It only says where to look for bytes that are not sound:
-    a recorder that is run in a loop, or that reaches 2 GiB, writes another header there.
-    """
-    step = pcm.frame_bytes
-    while count := len(pipe.peek(step)) // step * step:
-        if 0 < size < step:  # A stated size need not be whole frames.
-            if wav.MAGIC.match(pipe.peek(size + wav.MAGIC_BYTES), size):
-                pipe.skip(size)
-            size = _between_files(pipe, pcm, padded=False)
-        elif size:
-            count = min(count, size // step * step)
-            yield pcm.frames(pipe.read(count))
-            if not (size := size - count):
-                size = _between_files(pipe, pcm, padded=step % 2 == 1)
-        else:
-            yield pcm.frames(pipe.read(count))
-
-
-def _between_files(pipe: _Pipe, pcm: Pcm, *, padded: bool) -> int:
-    """Pass over metadata and a further header. Return its stated size, or 0 where there is none."""
+def _blocks(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
+    """Yield the sound of each part. One that breaks off in its header has none."""
+    sound = False
     while True:
-        coming = pipe.peek(wav.MAGIC_BYTES + 1)
-        pad = int(padded and coming.startswith(b"\0"))
-        length = int.from_bytes(coming[pad + 4 : pad + 8], "little")
-        if wav.MAGIC.match(coming, pad):
-            pipe.skip(pad)
-            break
-        if not (wav.CHUNK_NAME.match(coming, pad) and length < 1 << 16):
-            return 0
-        pipe.skip(pad + 8 + length)
-        padded = length % 2 == 1
-    following, size = _wav_header(pipe) or (pcm, 0)
-    if following != pcm:
-        raise UnreadableRecording("a later WAV header differs from the first", Cause.FORMAT_CHANGES)
-    return size
+        try:
+            for block in _part(pipe, given):
+                sound = True
+                yield block
+        except UnreadableRecording as error:
+            if error.refusal.cause is not Cause.CUT_OFF and pipe.peek(1):
+                raise
+            if pipe.next_part():
+                continue
+            if not sound and not pipe.failure:
+                raise
+        if not pipe.next_part():
+            return
+
+
+def _part(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
+    def fetch(position: int, count: int) -> bytes:
+        if position > _LARGEST_HEADER:
+            raise UnreadableRecording("its header does not lead to any samples")
+        return pipe.peek(count, position)
+
+    try:
+        if pipe.container is None:
+            if pipe.peek(1) == b"I":
+                pipe.skip(id3_bytes(pipe.peek(10)))
+            if pipe.peek(1):
+                check_limits(given.rate, given.channels)
+                pieces = screened(iter(pipe.read, b""), given, announced=False)
+                yield from _frames(pieces, given)
+        elif (header := read_sample_header(pipe.container, fetch)) and header.pcm:
+            pipe.skip(header.start)
+            pieces = screened(_without_trailer(pipe, header), header.pcm, announced=True)
+            yield from _frames(pieces, header.pcm)
+        else:
+            yield from _decoded(pipe, pipe.container)
+    except Compressed as found:
+        pipe.unread(found.data)
+        yield from _decoded(pipe, found.container)
+
+
+def _decoded(pipe: Pipe, container: str | None) -> Iterator[_Block]:
+    from asd_host.builtin.formats.live_decoding import decode_part
+
+    return decode_part(pipe, container)
+
+
+def _frames(pieces: Iterable[bytes], pcm: Pcm) -> Iterator[_Block]:
+    # Only these formats can be sent without a header, and so start again without a sign.
+    whole = realigned(pieces, pcm) if pcm.format in PCM_FORMATS else _whole_frames(pieces, pcm)
+    return ((pcm.rate, pcm.frames(data)) for data in whole)
+
+
+def _whole_frames(pieces: Iterable[bytes], pcm: Pcm) -> Iterator[bytes]:
+    data = b""
+    for piece in pieces:
+        data += piece
+        if end := len(data) - len(data) % pcm.frame_bytes:
+            yield data[:end]
+            data = data[end:]
+
+
+def _without_trailer(pipe: Pipe, header: SampleHeader) -> Iterator[bytes]:
+    """Yield a part's samples. The stated size ends nothing: it says where metadata may be."""
+    left = header.size
+    while left and (data := pipe.read(min(left, 1 << 16))):
+        left -= len(data)
+        yield data
+    padding = -header.size % header.chunking.alignment
+    while header.size and (size := _metadata_bytes(pipe, header, padding)):
+        pipe.skip(size)
+        padding = -(size - padding) % header.chunking.alignment
+    yield from iter(pipe.read, b"")
+
+
+def _metadata_bytes(pipe: Pipe, header: SampleHeader, padding: int) -> int:
+    """The size of the chunk or tag that comes next, with the padding before it, or 0."""
+    chunking = header.chunking
+    if pipe.peek(padding).strip(b"\0"):
+        padding = 0
+    head = pipe.peek(max(chunking.head_bytes, 10), padding)
+    if len(head) < chunking.head_bytes:  # The part ends here, maybe in a chunk's first bytes.
+        return padding + len(head) if re.match(rb"[A-Za-z]{2}|L?\Z", head) else 0
+    if head.startswith(b"TAG") and not pipe.peek(1, padding + ID3V1_BYTES):
+        return padding + ID3V1_BYTES
+    if is_metadata_name(head[:4]) and chunking.size(head) < _LARGEST_TRAILER:
+        return padding + chunking.head_bytes + chunking.size(head)
+    return padding + size if (size := id3_bytes(head)) else 0
