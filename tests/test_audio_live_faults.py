@@ -4,6 +4,8 @@ import errno
 import io
 import itertools
 import os
+import shutil
+import subprocess
 import threading
 
 import av
@@ -146,9 +148,9 @@ def test_a_raw_stream_restarted_in_mid_sample_is_realigned(slip, gain, cut, size
     data = raw(sound, format)
     width, exact = len(data) // len(sound), read(data, format=format)
     samples = read(data[: cut * width + extra] + data[cut * width :], sizes, format=format)
-    assert len(exact) - 20 <= len(samples) <= len(exact)
-    assert np.array_equal(samples[: cut - 20], exact[: cut - 20])
-    assert np.array_equal(samples[cut - 5980 :], exact[cut + 20 :])
+    assert len(exact) - 40 <= len(samples) <= len(exact)
+    assert np.array_equal(samples[: cut - 40], exact[: cut - 40])
+    assert np.array_equal(samples[cut - 5960 :], exact[cut + 40 :])
     assert np.abs(samples).max() <= np.abs(exact).max()
 
 
@@ -312,3 +314,37 @@ def test_a_non_blocking_input_with_nothing_to_read_has_not_ended(buffering):
         assert np.array_equal(np.concatenate(list(blocks(stream))), STEPS[:, 0])
     with pytest.raises(UnreadableRecording, match=r"^cut off"):
         next(blocks(stream))
+
+
+@pytest.mark.parametrize("name", HEADED)
+def test_a_restart_inside_the_header_of_a_container(streams, name):
+    wav = written(PUMP[:RATE], "WAV")
+    for cut in (20, 45, 100, 300):
+        assert_is_the_pump(read(wav + streams[name][:cut] + wav), 2)
+
+
+def test_an_mp4_with_its_index_at_the_end_is_refused_also_after_other_sound():
+    with av.open(buffer := io.BytesIO(), "w", format="mp4") as output:
+        stream = output.add_stream("alac", rate=RATE, layout="mono")
+        frame = av.AudioFrame.from_ndarray(PUMP.astype("f4")[None], "fltp", "mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        output.mux(stream.encode(frame) + stream.encode(None))
+    with pytest.raises(UnreadableRecording, match=r"^not PCM"):
+        read(written(PUMP, "WAV") + buffer.getvalue())
+
+
+@pytest.mark.parametrize("name", ["aac", "mp3", "ts", "opus", "webm"])
+def test_samples_after_a_codec_without_a_header_are_refused(streams, name):
+    samples = []
+    with pytest.raises(UnreadableRecording, match=r"^not PCM"):
+        samples.extend(blocks(io.BytesIO(streams[name] + raw(np.tile(PUMP, 4)))))
+    assert_is_the_pump(np.concatenate(samples), 6)
+
+
+@pytest.mark.skipif(not shutil.which("sox"), reason="SoX is not installed")
+@pytest.mark.parametrize("kind", ["wav", "au", "aiff", "aifc", "caf", "w64", "sox", "flac"])
+def test_what_sox_writes_to_a_pipe(kind):
+    data = raw(PUMP[:RATE])
+    command = f"sox -V1 -t raw -r {RATE} -e signed -b 16 - -t {kind} -".split()
+    output = subprocess.run(command, input=data, capture_output=True, check=True).stdout
+    assert np.array_equal(read(output * 2, [999]), read(data * 2))

@@ -13,15 +13,18 @@ from asd_host.contract import Array
 
 _WINDOW = 256
 """Frames over which a profile is taken. That of random bytes then has an error of 4%."""
-_MARGIN = 4
-"""Frames dropped on either side of a slip, whose place is known only to a frame or two."""
+_MARGIN = 8
+"""Frames dropped on either side of a slip, whose place is known only to a few frames."""
 # Tuned on simulated machines, tones and noise at all levels. Logarithms of mean steps:
-_CHANGED, _MATCHES = 1.0, 0.15
+_CHANGED, _MATCHES = 1.0, 0.25
 """A profile has slipped if it moved so far, and a rotation leaves only this fraction of that."""
 _SMOOTHER = 0.5
 """Or if the top byte is noise, and another byte is smoother by this much."""
-_DISTINCT_STEPS = 24
-"""Noise takes at least so many sizes of step in a window. A loud steady tone takes a few."""
+_EXACT = 0.02
+"""The fraction that is left of a steady tone, which may then be all that there is."""
+_NOISE_STEPS, _SOUND_STEPS, _TONE_STEPS = 16, 6, 3
+"""Different sizes of step that a byte takes at least. Those of a square wave or of a tone with a
+short period take few, and any profile by chance."""
 
 
 def realigned(pieces: Iterable[bytes], pcm: Pcm) -> Iterator[bytes]:
@@ -30,7 +33,7 @@ def realigned(pieces: Iterable[bytes], pcm: Pcm) -> Iterator[bytes]:
     for piece in pieces:
         data, searched = data + piece, 0
         steps = pcm.steps(data)
-        while slip := _slip(steps, pcm, searched):
+        while slip := _slip(data, steps, pcm, searched):
             searched, shift = slip
             start = max(0, searched - _MARGIN) * size
             end = (searched + _MARGIN) * size + shift
@@ -53,13 +56,13 @@ def _trusted(steps: Array, pcm: Pcm, given: int) -> int:
     if first < len(steps):
         tops = steps[max(0, first - _WINDOW) :, pcm.sample_bytes - 1 :: pcm.sample_bytes]
         before, recent = np.split(tops, [min(first, _WINDOW)])
-        jumps = np.flatnonzero((recent > 2 * before.max(axis=0).astype(int) + 1).any(axis=1))
+        jumps = np.flatnonzero((recent > 1.5 * before.max(axis=0)).any(axis=1))
         if jumps.size:
             return first + int(jumps[0]) + 1 - _MARGIN
     return len(steps) + 1
 
 
-def _slip(steps: Array, pcm: Pcm, searched: int) -> tuple[int, int] | None:
+def _slip(data: bytes, steps: Array, pcm: Pcm, searched: int) -> tuple[int, int] | None:
     """The frame of the first slip after ``searched``, and the bytes to drop."""
     width, count = pcm.sample_bytes, len(steps) // _WINDOW
     if width == 1 or not count:
@@ -80,23 +83,62 @@ def _slip(steps: Array, pcm: Pcm, searched: int) -> tuple[int, int] | None:
         start = origin + index * _WINDOW
         if searched and start < searched:
             continue
-        if not rotated[index] and len(np.unique(windows[index, :, -1])) < _DISTINCT_STEPS:
-            continue
-        shift = int(distances[index].argmin())
-        if not rotated[index] and gains[index, shift - 1] <= _SMOOTHER:
+        window, shift = windows[index], int(distances[index].argmin())
+        exact = distances[index, shift] < _EXACT * distances[index, 0]
+        fewest = _TONE_STEPS if exact else _SOUND_STEPS
+        if not (
+            rotated[index]
+            and _is_varied(window, fewest)
+            and _is_varied(windows[max(0, index - 2)], fewest)
+        ):
             shift = int(gains[index].argmax()) + 1
+            content = data[start * pcm.frame_bytes : (start + _WINDOW) * pcm.frame_bytes]
+            if not (
+                noisy[index] and (_is_noise(window, shift) or _is_quiet(content, width, shift))
+            ):
+                continue
         first = max(searched, start - 2 * _WINDOW)
         return _locate(steps[first : start + _WINDOW], first, profiles[index], shift)
     return None
 
 
+def _is_varied(window: Array, fewest: int) -> bool:
+    """Whether the roughest byte moves as in sound, throughout the window."""
+    quarters = window[:, window.sum(axis=0).argmax()].reshape(4, -1)
+    return all(np.median(part) and len(np.unique(part)) >= fewest for part in quarters)
+
+
+def _is_noise(window: Array, shift: int) -> bool:
+    """Whether throughout the window the top byte is noise, and the top after ``shift`` is not."""
+    quarters = window.reshape(4, -1, window.shape[1])
+    means = quarters.mean(axis=1)
+    tops = means[:, shift - 1]
+    smoother = tops.all() and (np.log1p(means[:, -1]) - np.log1p(tops) > _SMOOTHER).all()
+    return smoother and all(len(np.unique(part[:, -1])) >= _NOISE_STEPS for part in quarters)
+
+
+def _is_quiet(data: bytes, width: int, shift: int) -> bool:
+    """Whether after ``shift`` every top byte only repeats the sign, and that often changes."""
+    values = np.frombuffer(data, np.int8)[shift : shift - width].reshape(-1, width)
+    signs, next_bytes = values[:, -1], values[:, -2]
+    changes = np.count_nonzero(np.diff(signs)) >= _WINDOW // 32
+    return (
+        bool(changes) and np.array_equal(signs, next_bytes >> 7) and len(np.unique(next_bytes)) > 3
+    )
+
+
 def _locate(steps: Array, first: int, profile: Array, shift: int) -> tuple[int, int]:
-    """The frame from which ``steps`` have ``profile``, and the shift that keeps the channels."""
+    """The frame of the slip in ``steps``, and the shift that restores what came before it."""
     width, size = len(profile), steps.shape[1]
     levels = np.log1p(steps, dtype="f4")
-    evidence = levels @ np.tile(profile - np.roll(profile, -shift), size // width)
-    frame = int(np.append(0, evidence).cumsum().argmin())
-    if 0 < frame < len(levels):
+    contrast = np.tile(profile - np.roll(profile, -shift), size // width)
+    for _ in range(2):  # The first profile may be of a window that the slip divides.
+        frame = int(np.append(0, levels @ contrast).cumsum().argmin())
+        if not _WINDOW // 8 < frame < len(levels):
+            break
         before, after = levels[:frame].mean(axis=0), levels[frame:].mean(axis=0)
-        shift = min(range(shift, size, width), key=lambda s: abs(np.roll(after, -s) - before).sum())
+        # Whole samples are also tried: they tell the channels apart, if these differ.
+        shifts = [s for s in range(size) if s % width]
+        shift = min(shifts, key=lambda s: np.square(np.roll(after, -s) - before).sum())
+        contrast = after - np.roll(after, -shift)
     return first + frame + 1, shift

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import av
@@ -16,6 +17,7 @@ from asd_host.audio.mono import joined
 from asd_host.builtin.formats.endings import check_ending, mp4_boxes
 from asd_host.builtin.formats.framing import id3_bytes
 from asd_host.builtin.formats.headers import cut_off
+from asd_host.builtin.formats.sequences import check_same_tracks
 from asd_host.builtin.formats.trailers import check_nothing_appended, check_trailer
 from asd_host.contract import Array, Header, Sound
 from asd_host.errors import Cause, UnreadableRecording
@@ -26,6 +28,7 @@ OPTIONS = {
     "mpegts,nut,ogg,voc,w64,wav,wv",
     "protocol_whitelist": "none",
 }
+_UNDECODABLE = "part of its sound does not decode; copy it again, or split it if it was joined"
 _STATE_THEIR_LENGTH = {"flac", "ogg"}
 _BAD_PACKETS_AT_AN_END = 2
 """A captured stream may begin or end in mid-frame, and a tag may follow it."""
@@ -35,10 +38,26 @@ _LEAD_IN_SECONDS = 2
 """Decoded and dropped after a seek, since a lossy frame builds on those before it."""
 
 
+@dataclass
+class _Progress:
+    position: int = 0
+    """In the file, of the last packet that was decoded."""
+
+
 class _Nameless(io.FileIO):
     """The open file, without its name, which FFmpeg would take as a hint of format or protocol."""
 
+    def __init__(self, file: BinaryIO, end: int) -> None:
+        super().__init__(file.fileno(), closefd=False)
+        self._end = end  # FFmpeg would try to decode the metadata behind it.
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        left = max(0, self._end - self.tell())
+        return super().read(left if size is None or size < 0 else min(size, left))
+
     def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        if whence == io.SEEK_END:
+            offset, whence = self._end + offset, io.SEEK_SET
         # A damaged index can point anywhere. FFmpeg expects -1 then; PyAV prints an exception.
         try:
             return super().seek(offset, whence)
@@ -48,8 +67,8 @@ class _Nameless(io.FileIO):
 
 def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Sound | None:
     """Open the first audio stream that has a decoder. ``head`` is the file's first bytes."""
-    states_end = check_ending(file, head)
-    source = stack.enter_context(_Nameless(file.fileno(), closefd=False))
+    end, states_end = check_ending(file, head)
+    source = stack.enter_context(_Nameless(file, end))
     source.seek(0)
     if head.startswith(b"ID3"):  # Cover art can push the first frame past where FFmpeg probes.
         source.name = "tagged.mp3"
@@ -63,7 +82,8 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Sound | Non
         return None
     stack.enter_context(container)
     stream = audio_stream(container)
-    frames = _decode(container, stream)
+    progress = _Progress()
+    frames = _decode(container, stream, progress)
     if (opening := next(frames, None)) is None:
         raise UnreadableRecording("its audio stream is empty", Cause.NO_SAMPLES)
     # From a decoded frame: an HE-AAC header states half the rate, and maybe half the channels.
@@ -99,6 +119,8 @@ def open_container(file: BinaryIO, head: bytes, stack: ExitStack) -> Sound | Non
             _check_index(file, container, source)
         elif not states_end:
             check_nothing_appended(file, id3_bytes(head) + 1, name)
+        if name == "mpegts":
+            check_same_tracks(file, progress.position)
 
     def whole(first: int, length: int) -> Iterator[Array]:
         try:
@@ -153,7 +175,9 @@ def audio_stream(container: InputContainer) -> AudioStream:
     )
 
 
-def _decode(container: InputContainer, stream: AudioStream) -> Iterator[AudioFrame]:
+def _decode(
+    container: InputContainer, stream: AudioStream, progress: _Progress
+) -> Iterator[AudioFrame]:
     """Yield frames to the end. A hole is refused: closing it up would sound like an impact."""
     bad, begun, due = 0, False, math.inf
     try:
@@ -167,8 +191,9 @@ def _decode(container: InputContainer, stream: AudioStream) -> Iterator[AudioFra
                 continue
             if frames and packet.size:
                 if bad and begun:
-                    raise UnreadableRecording("part of its sound does not decode")
+                    raise UnreadableRecording(_UNDECODABLE)
                 bad, begun = 0, True
+                progress.position = packet.pos or progress.position
             for frame in frames:
                 if frame.time is not None and frame.sample_rate:
                     if frame.time > due + _GAP_SECONDS:
@@ -179,7 +204,7 @@ def _decode(container: InputContainer, stream: AudioStream) -> Iterator[AudioFra
                 if frame.samples:
                     yield frame
     except av.FFmpegError as error:
-        raise UnreadableRecording("part of its sound does not decode") from error
+        raise UnreadableRecording(_UNDECODABLE) from error
 
 
 def _seek(container: InputContainer, stream: AudioStream, seconds: float) -> Iterator[AudioFrame]:
@@ -187,7 +212,7 @@ def _seek(container: InputContainer, stream: AudioStream, seconds: float) -> Ite
         container.seek(int(seconds / (stream.time_base or 1)), stream=stream)
     except av.FFmpegError as error:
         raise UnreadableRecording(f"it cannot be read at {seconds:.2f} s") from error
-    return _decode(container, stream)
+    return _decode(container, stream, _Progress())
 
 
 def samples_of(frame: AudioFrame) -> Array:
@@ -214,7 +239,7 @@ def _seconds(container: InputContainer, stream: AudioStream, source: _Nameless) 
                     end = start + float((packet.duration or 0) * packet.time_base)
                     times = (times[0] if index else start, end)
     except av.FFmpegError as error:
-        raise UnreadableRecording("part of its sound does not decode") from error
+        raise UnreadableRecording(_UNDECODABLE) from error
     source.seek(resume)
     return max(times[1] - times[0], 0.0)
 

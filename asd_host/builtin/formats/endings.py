@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from asd_host.builtin.formats.headers import cut_off, read_sample_header
+from asd_host.builtin.formats.sequences import sound_end
 from asd_host.builtin.formats.signatures import container_of
 from asd_host.builtin.formats.trailers import check_trailer, fetch, file_size
 from asd_host.errors import Cause, UnreadableRecording
@@ -17,14 +18,16 @@ _ASF_PROPERTIES = b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11"
 _MP4_BOXES = (b"moov", b"moof", b"mdat")
 
 
-def check_ending(file: BinaryIO, head: bytes) -> bool:
-    """Refuse a file, starting with ``head``, that ends before or well after where it says.
+def check_ending(file: BinaryIO, head: bytes) -> tuple[int, bool]:
+    """Refuse a file, starting with ``head``, that ends too soon or has sound behind its end.
 
-    False where it does not say.
+    Return the bytes that a decoder should see, and whether the file states its size.
     """
     size, container = file_size(file), container_of(head)
     if header := read_sample_header(container, lambda at, count: fetch(file, at, count)):
-        return not header.is_placeholder  # Its size was checked when the header was first read.
+        # Its size has been checked with its header. FFmpeg ignores that of an AU file.
+        stated = not header.is_placeholder
+        return header.start + header.size if stated and container == "au" else size, stated
     if head[4:8] == b"ftyp":
         end = _mp4_size(file, size)
     elif container == "avi":
@@ -34,13 +37,13 @@ def check_ending(file: BinaryIO, head: bytes) -> bool:
     elif container == "matroska":
         end = _matroska_size(head)
     else:
-        end = 0
         if head.startswith(b"OggS"):
             _check_ogg(file, size)
+        return sound_end(file, head), False
     if end:
         _check_size(size, end)
         check_trailer(file, end)
-    return bool(end)
+    return size, bool(end)
 
 
 def mp4_boxes(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 _CHAIN = 4
 """Frames in a row, each where the one before says. Samples often look like one, or two."""
@@ -12,7 +13,7 @@ _MPEG_KILOBITS = {
     "2": (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160),
 }
 _AC3_KILOBITS = (*_MPEG_KILOBITS["1, layer 3"][1:], 384, 448, 512, 576, 640)
-_TS_PACKET = 188
+TS_PACKET = 188
 
 ID3 = re.compile(rb"ID3[\x02-\x04]\0[\0\x10\x40\x80\xc0][\0-\x7f]{4}")
 _LOST_HEADER = re.compile(
@@ -70,10 +71,17 @@ def _flv(head: bytes) -> tuple[int, object]:
 
 
 @dataclass(frozen=True)
-class _Framing:
+class Framing:
+    """How the frames of one codec are marked."""
+
     container: str | None
     sync: bytes
     parse: Callable[[bytes], tuple[int, object]]
+
+    def length(self, head: bytes) -> int:
+        """Of the frame that starts with ``head``, or 0."""
+        valid = len(head) >= 8 and re.match(self.sync, head, re.DOTALL)
+        return self.parse(head)[0] if valid else 0
 
     def chains(self, data: bytes, start: int) -> int:
         """The end of the chain at ``start``: 0 if there is none, past ``data`` if it may be one."""
@@ -92,17 +100,17 @@ class _Framing:
         return min(position, len(data))
 
 
-_FRAMINGS = (
-    _Framing("mp3", rb"\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd][\x10-\xef]", _mpeg),
-    _Framing("aac", rb"\xff[\xf0\xf1\xf8\xf9][\x01-\x33\x40-\x73\x80-\xb3]", _adts),
-    _Framing("loas", rb"\x56[\xe0-\xe7]", _loas),
-    _Framing("ac3", rb"\x0b\x77", _ac3),
-    _Framing("dts", rb"\x7f\xfe\x80\x01", _dts),
-    _Framing(None, rb"\x08\0(?:\0[^\0]|[\x01-\x20].)....\0\0\0[\x10-\xff]", _flv),
+FRAMINGS = (
+    Framing("mp3", rb"\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd][\x10-\xef]", _mpeg),
+    Framing("aac", rb"\xff[\xf0\xf1\xf8\xf9][\x01-\x33\x40-\x73\x80-\xb3]", _adts),
+    Framing("loas", rb"\x56[\xe0-\xe7]", _loas),
+    Framing("ac3", rb"\x0b\x77", _ac3),
+    Framing("dts", rb"\x7f\xfe\x80\x01", _dts),
+    Framing(None, rb"\x08\0(?:\0[^\0]|[\x01-\x20].)....\0\0\0[\x10-\xff]", _flv),
 )
 _TRANSPORT = {
     size: re.compile(rb"G(?=[\0-\x7f].{%d}(?:G[\0-\x7f].{%d}){5})" % (size - 2, size - 2), re.S)
-    for size in (_TS_PACKET, _TS_PACKET + 4)  # A camcorder's packets carry a time as well.
+    for size in (TS_PACKET, TS_PACKET + 4)  # A camcorder's packets carry a time as well.
 }
 
 
@@ -121,20 +129,20 @@ def find_frames(data: bytes) -> Frames | None:
     found = [*_transport_stream(data), *_flac(data)]
     if match := _LOST_HEADER.search(data):
         found.append(Frames(*match.span(), None))
-    for framing in _FRAMINGS:
+    for framing in FRAMINGS:
         for match in re.finditer(framing.sync, data, re.DOTALL):
             if 0 < (end := framing.chains(data, match.start())) <= len(data):
                 found.append(Frames(match.start(), end, framing.container))
                 break
     # A transport stream carries frames of the other kinds, maybe before its first whole packet.
-    return min(found, key=lambda f: f.start - _TS_PACKET * (f.container == "mpegts"), default=None)
+    return min(found, key=lambda f: f.start - TS_PACKET * (f.container == "mpegts"), default=None)
 
 
 def may_begin_frames(data: bytes) -> bool:
     """Whether ``data`` starts like frames, and is too short to tell."""
     if re.match(rb"(?:....)?G[\x40-\x5f].[\x10-\x3f]", data, re.DOTALL):
-        return len(data) < 7 * _TS_PACKET
-    begun = (f for f in _FRAMINGS if re.match(f.sync, data, re.DOTALL))
+        return len(data) < 7 * TS_PACKET
+    begun = (f for f in FRAMINGS if re.match(f.sync, data, re.DOTALL))
     return any(framing.chains(data, 0) > len(data) for framing in begun)
 
 
@@ -152,12 +160,18 @@ def _transport_stream(data: bytes) -> Iterator[Frames]:
 
 def crc(data: bytes, polynomial: int, bits: int) -> Iterator[int]:
     """Yield the checksum after each byte, as FLAC computes it."""
-    value = 0
+    value, table = 0, _crc_table(polynomial, bits)
     for byte in data:
-        value ^= byte << bits - 8
-        for _ in range(8):
-            value = value << 1 ^ (polynomial | 1 << bits if value >> bits - 1 else 0)
+        value = (value << 8) % (1 << bits) ^ table[value >> bits - 8 ^ byte]
         yield value
+
+
+@cache
+def _crc_table(polynomial: int, bits: int) -> list[int]:
+    table = [byte << bits - 8 for byte in range(256)]
+    for _ in range(8):
+        table = [v << 1 ^ (polynomial | 1 << bits if v >> bits - 1 else 0) for v in table]
+    return table
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def screened(pieces: Iterable[bytes], pcm: Pcm, *, announced: bool) -> Iterator[
 
 
 def _compressed(data: bytes, pcm: Pcm) -> Frames | None:
-    found = find_frames(data)
+    found = find_frames(data) if data != data[:1] * len(data) else None  # Silence has none.
     if found is None or _appearance(data[found.start : found.end], pcm)[0]:
         return None
     tag = ID3.search(data, 0, found.start)
@@ -64,7 +64,8 @@ def _appearance(data: bytes, pcm: Pcm) -> tuple[bool, bool]:
     steps = pcm.steps(data).reshape(-1, pcm.sample_bytes)
     if not len(steps):
         return False, True
-    means = (np.ones(len(steps)) @ steps / len(steps)).tolist()
+    weights, values = np.full(len(steps), 1 / len(steps)), steps.astype(float)
+    means, squares = (weights @ values).tolist(), (weights @ values**2).tolist()
     # Five standard errors of the difference, were the bytes random, and a tenth for structure.
-    margin = max(means) * (0.1 + 4 / len(steps) ** 0.5)
+    margin = 0.1 * max(means) + 3.5 * (max(squares) / len(steps)) ** 0.5
     return max(means) - min(means) > margin, max(means) > _ROUGH

@@ -62,7 +62,7 @@ def _blocks(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
                 sound = True
                 yield block
         except UnreadableRecording as error:
-            if error.refusal.cause is not Cause.CUT_OFF and pipe.peek(1):
+            if error.refusal.cause is not Cause.CUT_OFF:
                 raise
             if pipe.next_part():
                 continue

@@ -144,7 +144,8 @@ def check_nothing_appended(file: BinaryIO, start: int, container: str | None) ->
             elif not found.is_inside(container, position + found.offset - link):
                 raise appended(position + found.offset)
             found = find_signature(data, found.offset + 1)
-    first = max(start, size - _TAIL_BYTES)
-    frames = find_frames(fetch(file, first, _TAIL_BYTES))
-    if frames and frames.container not in (None, container) and container != "mpegts":
-        raise appended(None)
+    # A codec without a header has no signature. A file of frames has had its end looked at.
+    if container not in ("aac", "amr", "mp3", "mpegts", "ogg", "ac3", "eac3", "dts", "loas"):
+        frames = find_frames(fetch(file, max(start, size - _TAIL_BYTES), _TAIL_BYTES))
+        if frames and frames.container not in (None, "flac"):  # Matroska carries FLAC's frames.
+            raise appended(None)
