@@ -118,8 +118,8 @@ def test_a_restart_at_any_byte_with_any_header(one, other, data, sizes):
     cut = data.draw(st.integers(0, start) | st.integers(start, len(first)))
     kept = max(0, cut - start) // (width * frames[0].shape[1])
     samples = read(second + first[:cut] + second, sizes)
-    if one[0] != other[0] and cut < 18:
-        return  # A few bytes of a third kind of header cannot be told from samples.
+    if one != other and 0 < cut < 4:
+        return  # Three bytes of a third kind of header cannot be told from samples.
     assert np.array_equal(samples, np.concatenate([STEPS, STEPS[:kept], STEPS])[:, 0])
 
 
@@ -348,3 +348,15 @@ def test_what_sox_writes_to_a_pipe(kind):
     command = f"sox -V1 -t raw -r {RATE} -e signed -b 16 - -t {kind} -".split()
     output = subprocess.run(command, input=data, capture_output=True, check=True).stdout
     assert np.array_equal(read(output * 2, [999]), read(data * 2))
+
+
+@pytest.mark.parametrize("size", [7, 4096])
+def test_a_tag_with_a_picture_after_samples(streams, size):
+    tag = b"ID3\4\0\0\0\1\x1c\x20APIC" + np.random.default_rng(0).bytes(19_996)
+    assert_is_the_pump(read(raw(PUMP[:999]) + tag + streams["bare.mp3"], [size]), 6)
+
+
+def test_a_stream_that_ends_in_the_first_bytes_of_a_header():
+    data = written(STEPS, "WAV")
+    for cut in range(4, 44):
+        assert np.array_equal(read(data + data[:cut]), STEPS[:, 0])

@@ -174,3 +174,9 @@ def test_metadata_behind_the_sound_is_no_reason_to_refuse(files, outcome, name):
     trailers = {} if name.startswith("piped") else TRAILERS
     results = {kind: outcome(files[name] + trailer) for kind, trailer in trailers.items()}
     assert not {k: v for k, v in results.items() if v != pytest.approx(expected, abs=0.1)}
+
+
+@pytest.mark.parametrize("padding", [b"", b"\0", b"\x80"])
+def test_metadata_behind_an_odd_size(files, outcome, padding):
+    data = files["wav"][:40] + struct.pack("<I", 2 * RATE + 1) + files["wav"][44 : 45 + 2 * RATE]
+    assert outcome(data + padding + TRAILERS["LIST"]) == 1

@@ -1,5 +1,6 @@
 """FLAC, through soundfile."""
 
+import itertools
 import os
 import struct
 from collections.abc import Iterator
@@ -74,7 +75,7 @@ def _check_rest(file: BinaryIO, sound: soundfile.SoundFile) -> None:
         # A frame states no length. It ends where its checksum holds, which may also be by chance.
         frame_bytes = data[last.offset : last.offset + reach] if last else b""
         ends = (at + 1 for at, value in enumerate(crc(frame_bytes, 0x8005, 16)) if not value)
-        for end in ends:
+        for end in itertools.islice(ends, 4):
             with suppress(UnreadableRecording):
                 return check_trailer(file, start + (last.offset if last else 0) + end)
         check_trailer(file, stopped)

@@ -17,11 +17,12 @@ TS_PACKET = 188
 
 ID3 = re.compile(rb"ID3[\x02-\x04]\0[\0\x10\x40\x80\xc0][\0-\x7f]{4}")
 _LOST_HEADER = re.compile(
-    rb"OggS\0[\0\x01\x04\x05]|moof\0\0\0\x10mfhd|NK\xe4\xad\xee\xca\x45\x69"  # A page, fragment or NUT's
-    rb"|\x1f\x43\xb6\x75(?:\x01.{7}|[\x10-\x1f]...|[\x20-\x3f]..|[\x40-\x7f].|\xff)"  # A cluster
+    rb"OggS\0[\0\x01\x04\x05]|moof\0\0\0\x10mfhd|NK\xe4\xad\xee\xca\x45\x69"
+    rb"|\x1f\x43\xb6\x75(?:\x01.{7}|[\x10-\x1f]...|[\x20-\x3f]..|[\x40-\x7f].|\xff)"
     rb"(?:\xe7[\x81-\x88]|\xbf\x84)",
     re.DOTALL,
 )
+"""A later page of Ogg, fragment of MP4, sync point of NUT or cluster of Matroska."""
 _FLAC_SYNC = re.compile(rb"\xff[\xf8\xf9][\x10-\xff][\0-\xaf]")
 
 
@@ -100,8 +101,9 @@ class Framing:
         return min(position, len(data))
 
 
+MPEG = Framing("mp3", rb"\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd][\x10-\xef]", _mpeg)
 FRAMINGS = (
-    Framing("mp3", rb"\xff[\xe2\xe3\xf2-\xf5\xfa-\xfd][\x10-\xef]", _mpeg),
+    MPEG,
     Framing("aac", rb"\xff[\xf0\xf1\xf8\xf9][\x01-\x33\x40-\x73\x80-\xb3]", _adts),
     Framing("loas", rb"\x56[\xe0-\xe7]", _loas),
     Framing("ac3", rb"\x0b\x77", _ac3),

@@ -9,7 +9,7 @@ from av.audio.frame import AudioFrame
 
 from asd_host.audio.decoding import check_limits
 from asd_host.builtin.formats.containers import OPTIONS, audio_stream, samples_of
-from asd_host.builtin.formats.framing import id3_bytes
+from asd_host.builtin.formats.framing import MPEG, id3_bytes
 from asd_host.builtin.formats.pipe import Pipe
 from asd_host.contract import Array
 from asd_host.errors import Cause, UnreadableRecording
@@ -65,7 +65,11 @@ def _frames(source: _Source, container: str, refusal: UnreadableRecording) -> It
         if not opened.streams.audio and source.count < _HEADER_BYTES:
             return
         stream, bad, layout = audio_stream(opened), 0, None
+        mpeg = stream.codec_context.name.startswith(("mp2", "mp3"))
         for packet in opened.demux(stream):
+            # Cut short by a restart, it would decode to a click. MPEG's decoder does not check.
+            if packet.is_corrupt or (mpeg and MPEG.length(bytes(packet)) > packet.size):
+                continue
             try:
                 frames = stream.decode(packet)
             except av.FFmpegError as error:

@@ -5,7 +5,7 @@ import select
 import time
 from typing import BinaryIO
 
-from asd_host.builtin.formats.signatures import Signature, find_signature, undecided
+from asd_host.builtin.formats.signatures import Signature, broken_off, find_signature, undecided
 from asd_host.errors import Cause, UnreadableRecording
 
 _READ_BYTES = 1 << 16
@@ -68,11 +68,12 @@ class Pipe:
             if found:
                 # A recorder may have died within the first bytes of its header.
                 before = self._rest[: found.offset]
-                broken = max(s.false_start(before) for s in (found, self._current or found))
+                known = (found, self._current or found)
+                broken = max(broken_off(before), *(s.false_start(before) for s in known))
                 self._release(found.offset - broken)
                 self._rest, self._next = self._rest[broken:], found
                 return True
-            if count := len(self._rest) - (0 if self._ended else undecided(self._rest)):
+            if count := len(self._rest) - (broken_off if self._ended else undecided)(self._rest):
                 self._release(count)
                 return True
             if self._ended:

@@ -1,10 +1,11 @@
 """Keeping compressed sound out of what is read as samples."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from asd_host.builtin.formats.framing import ID3, Frames, find_frames, may_begin_frames
+from asd_host.builtin.formats.framing import ID3, Frames, find_frames, id3_bytes, may_begin_frames
 from asd_host.builtin.formats.pcm import Pcm
 
 _TELLING_FRAMES = 256
@@ -13,6 +14,8 @@ _FIRST_WAIT, _LATER_WAIT = 1 << 15, 1 << 13
 of a stream that was joined midway; later, to find a chain of frames."""
 _ROUGH = 16
 """A mean step between bytes that compressed sound exceeds, and silence does not."""
+_TAG = re.compile(ID3.pattern + rb"(?:[A-Z][A-Z\d]{2}|\0{4})")
+"""With the name of its first field, or its padding, it is too long to occur by chance."""
 
 
 class Compressed(Exception):
@@ -28,7 +31,12 @@ def screened(pieces: Iterable[bytes], pcm: Pcm, *, announced: bool) -> Iterator[
     ``announced`` says that a header has promised samples, so that the first are not held back.
     """
     past, held, wait, opening = b"", b"", 0 if announced else _FIRST_WAIT, not announced
-    for piece in pieces:
+    for piece in _untagged(pieces):
+        if not piece:  # A tag is a start without a header.
+            if held:
+                yield held
+            past, held, wait, opening = b"", b"", _FIRST_WAIT, True
+            continue
         held += piece
         data = past + held
         plain, rough = _appearance(data[-_TELLING_FRAMES * pcm.frame_bytes :], pcm)
@@ -52,8 +60,26 @@ def _compressed(data: bytes, pcm: Pcm) -> Frames | None:
     found = find_frames(data) if data != data[:1] * len(data) else None  # Silence has none.
     if found is None or _appearance(data[found.start : found.end], pcm)[0]:
         return None
-    tag = ID3.search(data, 0, found.start)
-    return Frames(tag.start(), found.end, found.container) if tag else found
+    return found
+
+
+def _untagged(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the pieces with an empty one in place of each ID3 tag, which may hold a picture."""
+    data, skipped = b"", 0
+    for piece in pieces:
+        data, skipped = data + piece[skipped:], max(0, skipped - len(piece))
+        while tag := _TAG.search(data):
+            if tag.start():
+                yield data[: tag.start()]
+            yield b""
+            end = tag.start() + id3_bytes(tag[0])
+            data, skipped = data[end:], max(0, end - len(data))
+        begun = data.find(b"ID3", -13)
+        if given := data if begun < 0 else data[:begun]:
+            yield given
+        data = data[len(given) :]
+    if data:
+        yield data
 
 
 def _appearance(data: bytes, pcm: Pcm) -> tuple[bool, bool]:

@@ -57,6 +57,7 @@ def _pair_table() -> "np.typing.NDArray[np.bool_]":
 _ANY = re.compile(b"|".join(b"".join(_atoms(t)) + b"()" for _, t in _TEMPLATES), re.DOTALL)
 _BEGUN = re.compile(b"(?:%b){1,2}\\Z" % b"|".join(_beginnings(t) for _, t in _TEMPLATES), re.DOTALL)
 _PAIRS = _pair_table()
+_NAMES = {template[:4] for _, template in _TEMPLATES if b"?" not in template[:4]}
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,13 @@ def find_signature(data: bytes, start: int = 0) -> Signature | None:
         if match := _ANY.search(data, max(start, place - 5), place + LONGEST):
             return _signature(match)
     return None
+
+
+def broken_off(data: bytes) -> int:
+    """How many of the last bytes of ``data`` are a signature's name, without all that follows."""
+    tail = data[-LONGEST:]
+    begun = (tail[at:] for at in range(len(tail) - 3) if _BEGUN.match(tail, at))
+    return next((len(rest) for rest in begun if rest[:4] in _NAMES), 0)
 
 
 def undecided(data: bytes) -> int:

@@ -68,5 +68,7 @@ def _sample_bytes(file: BinaryIO, stated: SampleHeader) -> int:
             fetch(file, chunk, 1).isalpha() and metadata_bytes(file, chunk, size, stated.chunking)
         ):
             return present
-    check_trailer(file, end, stated.chunking)
+    # The byte that pads an odd size should be zero, and some writers leave it out.
+    padded = stated.size % 2 and not metadata_bytes(file, end, size, stated.chunking)
+    check_trailer(file, end + padded, stated.chunking)
     return stated.size
