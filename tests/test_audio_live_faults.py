@@ -360,3 +360,10 @@ def test_a_stream_that_ends_in_the_first_bytes_of_a_header():
     data = written(STEPS, "WAV")
     for cut in range(4, 44):
         assert np.array_equal(read(data + data[:cut]), STEPS[:, 0])
+
+
+@pytest.mark.parametrize("name", ["mp3", "flac", "flac.oga", "mp4"])
+@pytest.mark.parametrize("cut", [0, 345, 8500])
+def test_a_restart_before_the_first_whole_frame(name, cut):
+    data = piped(*(FRAMED | HEADED)[name], sound=PUMP[: 2 * RATE])
+    assert 4 <= len(read(data + data[:cut] + data)) / RATE < 5.3

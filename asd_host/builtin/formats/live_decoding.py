@@ -20,8 +20,9 @@ _WAV_OPTIONS = _LIVE_OPTIONS | {"ignore_length": "1", "max_size": "1024"}
 """The stated size is a placeholder, and small packets come sooner."""
 _BAD_PACKETS = 20
 """More than good ones. A restart or a dropout spoils a few; so many are no longer this codec."""
-_HEADER_BYTES = 1 << 13
-"""A shorter part that gives no sound was broken off in its header."""
+_OPENING_BYTES, _MP4_OPENING_BYTES = 1 << 17, 1 << 13
+"""A shorter part that gives no sound was broken off in its header or its first page. A longer MP4
+is a whole one with its index at the end."""
 _SOUNDLESS_BYTES = 1 << 18
 """So many bytes without a frame of sound, in a stream without pictures, are not this container."""
 
@@ -52,7 +53,8 @@ def decode_part(pipe: Pipe, container: str | None) -> Iterator[tuple[int, Array]
             check_limits(frame.sample_rate, frame.layout.nb_channels)
             decoded = True
             yield frame.sample_rate, samples_of(frame)
-    if not decoded and source.count < _HEADER_BYTES and not pipe.peek(1):
+    opening = _MP4_OPENING_BYTES if container == "mov" else _OPENING_BYTES
+    if not decoded and source.count < opening and not pipe.peek(1):
         raise UnreadableRecording("it ends before its first frame", Cause.CUT_OFF)
     # An index or a tag may follow. Dropping more would leave the machine unwatched.
     if not decoded or source.count >= source.limit or pipe.peek(1, _SOUNDLESS_BYTES):
@@ -62,7 +64,7 @@ def decode_part(pipe: Pipe, container: str | None) -> Iterator[tuple[int, Array]
 def _frames(source: _Source, container: str, refusal: UnreadableRecording) -> Iterator[AudioFrame]:
     options = _WAV_OPTIONS if container == "wav" else _LIVE_OPTIONS
     with av.open(source, "r", container, container_options=options) as opened:
-        if not opened.streams.audio and source.count < _HEADER_BYTES:
+        if not any(track.codec_context for track in opened.streams.audio):
             return
         stream, bad, layout = audio_stream(opened), 0, None
         mpeg = stream.codec_context.name.startswith(("mp2", "mp3"))

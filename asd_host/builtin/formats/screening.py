@@ -31,7 +31,7 @@ def screened(pieces: Iterable[bytes], pcm: Pcm, *, announced: bool) -> Iterator[
     ``announced`` says that a header has promised samples, so that the first are not held back.
     """
     past, held, wait, opening = b"", b"", 0 if announced else _FIRST_WAIT, not announced
-    for piece in _untagged(pieces):
+    for piece, behind in _untagged(pieces):
         if not piece:  # A tag is a start without a header.
             if held:
                 yield held
@@ -45,7 +45,7 @@ def screened(pieces: Iterable[bytes], pcm: Pcm, *, announced: bool) -> Iterator[
             # At the start, what comes before the first whole frame is the end of another.
             if before and (not opening or _appearance(before, pcm)[0]):
                 yield before
-            raise Compressed(found.container, data[found.start :])
+            raise Compressed(found.container, data[found.start :] + behind)
         unsure = not plain and (rough or len(data) < 16)
         if len(held) < wait and (unsure or (opening and may_begin_frames(held))):
             continue
@@ -63,23 +63,26 @@ def _compressed(data: bytes, pcm: Pcm) -> Frames | None:
     return found
 
 
-def _untagged(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield the pieces with an empty one in place of each ID3 tag, which may hold a picture."""
+def _untagged(pieces: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the pieces with an empty one in place of each ID3 tag, which may hold a picture.
+
+    With each come the bytes behind it that have already been taken from ``pieces``.
+    """
     data, skipped = b"", 0
     for piece in pieces:
         data, skipped = data + piece[skipped:], max(0, skipped - len(piece))
         while tag := _TAG.search(data):
             if tag.start():
-                yield data[: tag.start()]
-            yield b""
+                yield data[: tag.start()], data[tag.start() :]
             end = tag.start() + id3_bytes(tag[0])
             data, skipped = data[end:], max(0, end - len(data))
+            yield b"", data
         begun = data.find(b"ID3", -13)
-        if given := data if begun < 0 else data[:begun]:
-            yield given
-        data = data[len(given) :]
+        given, data = (data, b"") if begun < 0 else (data[:begun], data[begun:])
+        if given:
+            yield given, data
     if data:
-        yield data
+        yield data, b""
 
 
 def _appearance(data: bytes, pcm: Pcm) -> tuple[bool, bool]:
