@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from asd_host.audio.resampling import resample
 from asd_host.builtin.formats.stream import read_pcm
 
 RATE = 16_000
@@ -33,7 +34,8 @@ PIPELINES = {
 
 def count_samples(command: str, environment: dict[str, str]) -> int:
     with subprocess.Popen(command, shell=True, stdout=subprocess.PIPE, env=environment) as recorder:
-        blocks = read_pcm(recorder.stdout, source_rate=RATE, channels=1, format="s16le", rate=RATE)
+        layout = {"source_rate": RATE, "channels": 1, "format": "s16le"}
+        blocks = resample(read_pcm(recorder.stdout, channel=lambda: 1, **layout), RATE)
         return sum(map(len, blocks))
 
 

@@ -12,6 +12,7 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asd_host.audio.resampling import resample
 from asd_host.builtin.formats.pcm import PCM_FORMATS
 from asd_host.builtin.formats.stream import read_pcm
 from asd_host.errors import UnreadableRecording, UsageError
@@ -19,6 +20,10 @@ from asd_host.errors import UnreadableRecording, UsageError
 SUBTYPES = dict(zip(PCM_FORMATS, ["PCM_16", "PCM_24", "PCM_32", "FLOAT", "PCM_U8"], strict=True))
 FRAMES = np.random.default_rng(0).integers(-128, 128, (1001, 3)) / 128
 """Exact in every format."""
+
+
+def read_at(stream, *, rate, channel=1, **layout):
+    return resample(read_pcm(stream, channel=lambda: channel, **layout), rate)
 
 
 class Trickle:
@@ -40,7 +45,7 @@ def written(frames, format, container="RAW", rate=8000):
 def read(stream, **options):
     stream = io.BytesIO(stream) if isinstance(stream, bytes) else stream
     defaults = {"source_rate": 8000, "channels": 3, "format": "s16le", "rate": 8000}
-    return np.concatenate(list(read_pcm(stream, **defaults | options)))
+    return np.concatenate(list(read_at(stream, **defaults | options)))
 
 
 sizes = st.lists(st.integers(1, 700), min_size=1, max_size=5)
@@ -92,7 +97,7 @@ def test_samples_come_while_the_pipe_is_open():
     reading, writing = os.pipe()
     os.set_blocking(reading, False)  # So that waiting for more fails instead of hanging.
     with open(reading, "rb") as stream, open(writing, "wb", buffering=0) as recorder:  # noqa: PTH123
-        blocks = read_pcm(stream, source_rate=8000, channels=3, format="s16le", rate=8000)
+        blocks = read_at(stream, source_rate=8000, channels=3, format="s16le", rate=8000)
         for part in (FRAMES[:10], FRAMES[10:30]):
             recorder.write(written(part, "s16le"))
             assert np.array_equal(next(blocks), part[:, 0])

@@ -16,6 +16,7 @@ import soxr
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from asd_host.audio.resampling import resample
 from asd_host.builtin.formats.stream import read_pcm
 from asd_host.errors import UnreadableRecording
 from asd_host.simulation import simulate
@@ -25,6 +26,10 @@ SUBTYPES = {"u8": "PCM_U8", "s16le": "PCM_16", "s24le": "PCM_24", "s32le": "PCM_
 SUBTYPES["f32le"] = "FLOAT"
 PUMP = simulate("pump", seconds=6, seed=1)
 sizes = st.lists(st.integers(1, 3000), min_size=1, max_size=4).filter(lambda s: sum(s) > 20)
+
+
+def read_at(stream, *, rate, channel=1, **layout):
+    return resample(read_pcm(stream, channel=lambda: channel, **layout), rate)
 
 
 class Trickle:
@@ -39,7 +44,7 @@ class Trickle:
 
 def blocks(stream, **options):
     defaults = {"source_rate": RATE, "channels": 1, "format": "s16le", "rate": RATE}
-    return read_pcm(stream, **defaults | options)
+    return read_at(stream, **defaults | options)
 
 
 def read(data, sizes=(1 << 16,), **options):

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from asd_host.api.models import Model
-from asd_host.audio.resampling import Block
 from asd_host.builtin.formats.stream import read_pcm
 from asd_host.builtin.watch.folder import follow_folder
 from asd_host.builtin.watch.live import follow_stream
@@ -71,16 +71,5 @@ def watch_stream(
     options = WatchOptions(
         machine, channel, kept, notify, heartbeat, timeout, stop or threading.Event()
     )
-
-    def decode(source: BinaryIO, wanted: Callable[[], int]) -> Iterator[Block]:
-        for samples in read_pcm(
-            source,
-            source_rate=rate or model.rate,
-            channels=channels,
-            format=format,
-            rate=model.rate,
-            channel=wanted(),
-        ):
-            yield Block(model.rate, samples)
-
-    return follow_stream(model, stream, decode, options)
+    decode = partial(read_pcm, source_rate=rate or model.rate, channels=channels, format=format)
+    return follow_stream(model, stream, lambda pipe, wanted: decode(pipe, channel=wanted), options)

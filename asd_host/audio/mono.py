@@ -1,4 +1,4 @@
-"""From decoded frames to one channel of checked float32 samples at the wanted rate."""
+"""From decoded frames to one channel of checked float32 samples."""
 
 from collections.abc import Iterable, Iterator
 
@@ -67,21 +67,6 @@ def to_float(samples: Array) -> Array:
         floats -= 2.0 ** (8 * samples.itemsize - 1)
     floats *= 2.0 ** (1 - 8 * samples.itemsize)
     return floats
-
-
-def resample(blocks: Iterable[Array], source_rate: int, rate: int) -> Iterator[Array]:
-    """Resample a stream. The samples do not depend on how it is split into blocks."""
-    if source_rate == rate:
-        yield from blocks
-        return
-    import soxr
-
-    resampler = soxr.ResampleStream(source_rate, rate, 1, "float32", "HQ")
-    for block in blocks:
-        if (samples := resampler.resample_chunk(block)).size:
-            yield samples
-    if (samples := resampler.resample_chunk(np.empty(0, np.float32), last=True)).size:
-        yield samples
 
 
 def joined(pieces: Iterable[Array], length: int) -> Iterator[Array]:

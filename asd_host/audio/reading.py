@@ -9,6 +9,7 @@ import numpy as np
 from asd_host.audio import mono
 from asd_host.audio.decoding import Decoders
 from asd_host.audio.mono import joined
+from asd_host.audio.resampling import Block, resample
 from asd_host.contract import Array, Header
 from asd_host.errors import Cause, UnreadableRecording
 
@@ -38,8 +39,8 @@ def read_blocks(
         frames = sound.blocks(0, _block_frames(header, _BLOCK_SECONDS))
         if header.channels > 1:
             frames = mono.refuse_silent_channel(frames, index)
-        samples = (mono.to_float(block[:, index]) for block in frames)
-        blocks = joined(mono.resample(samples, header.rate, rate), _BLOCK_SECONDS * rate + 1)
+        samples = (Block(header.rate, mono.to_float(block[:, index])) for block in frames)
+        blocks = joined(resample(samples, rate), _BLOCK_SECONDS * rate + 1)
         if (opening := next(blocks, None)) is None:
             raise UnreadableRecording("it ends before the first one", Cause.NO_SAMPLES)
         yield opening
@@ -67,8 +68,8 @@ def read_span(
         first, last = (max(0, round(seconds * rate)) - origin for seconds in (start, end))
         length = _block_frames(header, min(max(end - start, 0) + 2 * margin, _BLOCK_SECONDS))
         frames = sound.blocks(instant * header.rate // common, length)
-        samples = (mono.to_float(block[:, index]) for block in frames)
-        blocks = joined(mono.resample(samples, header.rate, rate), last)
+        samples = (Block(header.rate, mono.to_float(block[:, index])) for block in frames)
+        blocks = joined(resample(samples, rate), last)
         return next(blocks, np.empty(0, np.float32))[first : max(first, last)]
 
 

@@ -1,5 +1,6 @@
 """Resampling a stream whose rate may change."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,3 +39,13 @@ class Resampler:
         """What the filter still holds."""
         stream, self._stream, self._source_rate = self._stream, None, self._rate
         return stream.resample_chunk(_NONE, last=True) if stream else _NONE
+
+
+def resample(blocks: Iterable[Block], rate: int) -> Iterator[Array]:
+    """The whole of a stream at ``rate``, in pieces that are not empty."""
+    resampler = Resampler(rate)
+    for block in blocks:
+        if (samples := resampler.push(block)).size:
+            yield samples
+    if (samples := resampler.finish()).size:
+        yield samples

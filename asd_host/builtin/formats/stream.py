@@ -2,11 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
 from asd_host.audio import mono
 from asd_host.audio.decoding import check_limits
+from asd_host.audio.resampling import Block
 from asd_host.builtin.formats.alignment import realigned
 from asd_host.builtin.formats.framing import id3_bytes
 from asd_host.builtin.formats.headers import SampleHeader, read_sample_header
@@ -21,14 +22,14 @@ from asd_host.errors import Cause, UnreadableRecording, UsageError
 _LARGEST_HEADER = 1 << 24
 _LARGEST_TRAILER = 1 << 20
 
-_Block = tuple[int, Array]
+_Frames = tuple[int, Array]
 """A rate, and ``(frames, channels)`` at that rate."""
 
 
 def read_pcm(
-    stream: BinaryIO, *, source_rate: int, channels: int, format: str, rate: int, channel: int = 1
-) -> Iterator[Array]:
-    """Yield one channel as float32 ``(samples,)`` at ``rate``, as soon as its bytes arrive.
+    stream: BinaryIO, *, source_rate: int, channels: int, format: str, channel: Callable[[], int]
+) -> Iterator[Block]:
+    """Yield the channel that ``channel`` gives at that moment, as soon as its bytes arrive.
 
     ``source_rate``, ``channels`` and ``format`` hold until a header, at any byte, says otherwise.
     """
@@ -37,13 +38,15 @@ def read_pcm(
     pipe = Pipe(stream)
     blocks = _blocks(pipe, Pcm(source_rate, channels, format))
     sound, refusal = False, UnreadableRecording("it ends before the first one", Cause.NO_SAMPLES)
-    for (source_rate, channels), run in itertools.groupby(blocks, lambda b: (b[0], b[1].shape[1])):
-        index = mono.channel_index(channel, channels)
+    runs = itertools.groupby(
+        blocks, lambda b: (b[0], mono.channel_index(channel(), b[1].shape[1]), b[1].shape[1])
+    )
+    for (rate, index, _), run in runs:
         frames = mono.refuse_silent_channel((block for _, block in run), index)
         columns = (block[:, index] for block in frames)
         floats = (c.copy() if c.dtype.kind == "f" else mono.to_float(c) for c in columns)
         try:
-            yield from mono.resample(mended(floats), source_rate, rate)
+            yield from (Block(rate, samples) for samples in mended(floats))
             sound = True
         except UnreadableRecording as error:
             if error.refusal.cause is not Cause.SILENT_CHANNEL:
@@ -53,7 +56,7 @@ def read_pcm(
         raise pipe.failure or refusal
 
 
-def _blocks(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
+def _blocks(pipe: Pipe, given: Pcm) -> Iterator[_Frames]:
     """Yield the sound of each part. One that breaks off in its header has none."""
     sound = False
     while True:
@@ -72,7 +75,7 @@ def _blocks(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
             return
 
 
-def _part(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
+def _part(pipe: Pipe, given: Pcm) -> Iterator[_Frames]:
     def fetch(position: int, count: int) -> bytes:
         if position > _LARGEST_HEADER:
             raise UnreadableRecording("its header does not lead to any samples")
@@ -97,13 +100,13 @@ def _part(pipe: Pipe, given: Pcm) -> Iterator[_Block]:
         yield from _decoded(pipe, found.container)
 
 
-def _decoded(pipe: Pipe, container: str | None) -> Iterator[_Block]:
+def _decoded(pipe: Pipe, container: str | None) -> Iterator[_Frames]:
     from asd_host.builtin.formats.live_decoding import decode_part
 
     return decode_part(pipe, container)
 
 
-def _frames(pieces: Iterable[bytes], pcm: Pcm) -> Iterator[_Block]:
+def _frames(pieces: Iterable[bytes], pcm: Pcm) -> Iterator[_Frames]:
     # Only these formats can be sent without a header, and so start again without a sign.
     whole = realigned(pieces, pcm) if pcm.format in PCM_FORMATS else _whole_frames(pieces, pcm)
     return ((pcm.rate, pcm.frames(data)) for data in whole)
