@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         State,
         Training,
     )
+    from asd_host.pipeline.conditions import Condition, Incident, Status
     from asd_host.pipeline.events import Event
     from asd_host.pipeline.verdicts import Verdict
     from asd_host.registry.hookspecs import hookimpl
@@ -47,6 +48,7 @@ _LAZY = {
         *("Fuser", "Header", "Labelled", "Machine", "Options", "Scope", "Sound", "State"),
         "Training",
     ],
+    "pipeline.conditions": ["Condition", "Incident", "Status"],
     "pipeline.events": ["Event"],
     "pipeline.verdicts": ["Verdict"],
     "registry.hookspecs": ["hookimpl"],
@@ -58,6 +60,7 @@ __all__ = [
     "Calibration",
     "Cause",
     "Clip",
+    "Condition",
     "Decoder",
     "Detector",
     "Event",
@@ -66,6 +69,7 @@ __all__ = [
     "Fuser",
     "Header",
     "Heartbeat",
+    "Incident",
     "Labelled",
     "Machine",
     "Model",
@@ -76,6 +80,7 @@ __all__ = [
     "Scores",
     "Sound",
     "State",
+    "Status",
     "Training",
     "UnreadableRecording",
     "UsageError",

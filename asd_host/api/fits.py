@@ -1,13 +1,15 @@
 """``fit``: normal recordings in, a model out."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from asd_host.api.added_faults import fault_notes
 from asd_host.api.additions import assign_machines
 from asd_host.api.models import Model
 from asd_host.api.outputs import claim, updating
+from asd_host.api.timing import Clock
 from asd_host.api.training import ExecutionOptions, train
 from asd_host.audio.decoding import Decoders
 from asd_host.audio.segments import Segmenter
@@ -17,7 +19,7 @@ from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble, load_manifest, wire
 from asd_host.model.file import ModelFile
 from asd_host.model.training_features import restore
-from asd_host.pipeline.batches import Batch
+from asd_host.pipeline.runner import Earlier
 from asd_host.recordings import Inventory
 from asd_host.registry.plugins import Registry
 from asd_host.store import Cache, replacing
@@ -34,7 +36,9 @@ def fit(
     *,
     manifest: Path | str | None = None,
     false_alarm_rate: float | None = None,
+    false_incidents_per_year: float | None = None,
     layout: str | None = None,
+    date_order: str | None = None,
     channel: int | None = None,
     add: Path | str | None = None,
     machine: str | None = None,
@@ -52,6 +56,7 @@ def fit(
     their machines forget the sound that they had.
     """
     output, registry = Path(output), Registry(plugins)
+    clock = Clock(date_order)
     if add and manifest:
         raise UsageError("--add keeps the model's own manifest. Leave out --manifest.")
     if (machine or new_machine or replace) and not add:
@@ -76,7 +81,15 @@ def fit(
             if earlier
             else load_manifest(Path(manifest or DEFAULT_MANIFEST), registry)
         )
-        ensemble = _adjusted(ensemble, registry, false_alarm_rate, channel)
+        ensemble = _adjusted(
+            ensemble,
+            registry,
+            alarm={
+                "false_alarm_rate": false_alarm_rate,
+                "false_incidents_per_year": false_incidents_per_year,
+            },
+            audio={"channel": channel},
+        )
         if ensemble.fuser.cls.needs_labels:
             raise UsageError(
                 f"{ensemble.fuser} needs labels, and fit has none. Use the fuser `mean`."
@@ -95,20 +108,25 @@ def fit(
                     new_machine=new_machine,
                 )
                 inventory = dataclasses.replace(inventory, recordings=tuple(added))
-                _extend(earlier, ensemble, inventory, replace, execution, partial)
+                _extend(earlier, ensemble, inventory, replace, execution, partial, clock)
             else:
-                train(ensemble, decoders, inventory, execution, partial, keep_bytes=_KEEP_BYTES)
+                train(
+                    ensemble,
+                    decoders,
+                    inventory,
+                    execution,
+                    partial,
+                    clock=clock,
+                    keep_bytes=_KEEP_BYTES,
+                    test_hearing=True,
+                )
         return Model(ModelFile(output), registry)
 
 
-def _adjusted(
-    ensemble: Ensemble, registry: Registry, false_alarm_rate: float | None, channel: int | None
-) -> Ensemble:
+def _adjusted(ensemble: Ensemble, registry: Registry, **sections: Mapping[str, object]) -> Ensemble:
     data = ensemble.manifest.model_dump(mode="json", exclude={"data"})
-    if false_alarm_rate is not None:
-        data["alarm"]["false_alarm_rate"] = false_alarm_rate
-    if channel is not None:
-        data["audio"]["channel"] = channel
+    for section, settings in sections.items():
+        data[section] |= {key: value for key, value in settings.items() if value is not None}
     return wire(data, registry, "fit")
 
 
@@ -119,6 +137,7 @@ def _extend(
     replace: bool,
     execution: ExecutionOptions,
     partial: Path,
+    clock: Clock,
 ) -> None:
     file = model.file
     if not file.contents.keeps_training:
@@ -130,24 +149,28 @@ def _extend(
     added = {recording.machine for recording in inventory.recordings}
     staying = [machine for machine in model.machines if not (replace and machine in added)]
 
-    def restored() -> list[Batch]:
-        batches: list[Batch] = []
+    def restored() -> Earlier:
+        batches, probes = [], {}
         for machine in staying:
-            segmenter = Segmenter(model.rate, model.channel(), model.machines[machine].clip_seconds)
+            segmenter = Segmenter(model.rate, model.channel(), file.machines[machine].clip_seconds)
             state = file.machine_state(machine, "training")
             with damage_named(file.path):
-                batches += restore(ensemble, machine, segmenter, state, execution.cache)
-        return batches
+                own, probes[machine] = restore(ensemble, machine, segmenter, state, execution.cache)
+            batches += own
+        return Earlier(batches, {machine: own for machine, own in probes.items() if own})
 
     notes = [f"{each} is new to the model." for each in sorted(added - set(model.machines))]
     notes += [f"{each} is learned anew." for each in model.machines if each not in staying]
+    notes += fault_notes(model, [each for each in inventory.recordings if each.machine in staying])
     result = train(
         ensemble,
         model.decoders,
         dataclasses.replace(inventory, notes=(*inventory.notes, *notes)),
         execution,
         partial,
+        clock=clock,
         keep_bytes=_KEEP_BYTES,
+        test_hearing=True,
         earlier=restored,
         unlearned=[machine for machine in file.unlearned if machine not in added],
         pictures={each: file.machine_state(each, "normal")["picture"] for each in staying},

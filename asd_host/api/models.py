@@ -1,13 +1,17 @@
 """A fitted model, ready to score files, arrays and streams."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from asd_host.api.scores import Scores
+from asd_host.api.timing import Clock, follow
 from asd_host.audio.decoding import MAX_INPUT_RATE, MIN_INPUT_RATE
 from asd_host.builtin import alarm
+from asd_host.builtin.conditions.tracker import ConditionTracker
 from asd_host.contract import Array
 from asd_host.errors import UsageError
 from asd_host.model.file import ModelFile
@@ -31,10 +35,12 @@ class Model(LoadedModel):
         *paths: Path | str,
         machine: str | None = None,
         channel: int | None = None,
+        date_order: str | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> Scores:
         """Score files, and all recordings below folders."""
+        clock = Clock(date_order)
         files, rest = find_files([Path(path) for path in paths], self.decoders)
         ignored = list(rest.ignored)
         if not files and not rest.unreadable:
@@ -48,9 +54,17 @@ class Model(LoadedModel):
             Verdict(Recording(Path(name), name, NO_MACHINE, "test"), refusal, model=self.id)
             for name, refusal in rest.unreadable.items()
         ]
-        return Scores(verdicts, ignored, self, channel)
+        trends = follow(verdicts, clock, self.file.manifest.alarm.false_incidents_per_year)
+        return Scores(trends, ignored, self, channel)
 
-    def score_samples(self, samples: Array, rate: int, *, machine: str | None = None) -> Verdict:
+    def tracker(self, machine: str | None = None, *, state: str | None = None) -> ConditionTracker:
+        """Follows a machine's condition from verdict to verdict, anew or from a ``state()``."""
+        budget = self.file.manifest.alarm.false_incidents_per_year
+        return ConditionTracker(self.machine(machine), budget, state)
+
+    def score_samples(
+        self, samples: Array, rate: int, *, machine: str | None = None, time: datetime | None = None
+    ) -> Verdict:
         """Score mono floating-point ``(samples,)``, full scale 1, at any sample rate."""
         import soxr
 
@@ -68,7 +82,7 @@ class Model(LoadedModel):
         samples = np.ascontiguousarray(samples, np.float32)
         blocks = [samples if rate == self.rate else soxr.resample(samples, rate, self.rate)]
         recording = Recording(Path(), "samples", scorer.baseline.machine, "test")
-        return scorer.verdict(recording, scorer.segmenter.cut(blocks))
+        return replace(scorer.verdict(recording, scorer.segmenter.cut(blocks)), time=time)
 
 
 def load_model(path: Path | str, *, plugins: Sequence[Path] = ()) -> Model:

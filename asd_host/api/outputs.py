@@ -16,6 +16,7 @@ from asd_host.store import replacing
 from asd_host.store.atomic import not_ours, remove_abandoned, require_writable
 from asd_host.store.stamps import stamp_of
 
+_LAST_COLUMNS = ("time", "kind", "finding", "condition")
 _BEGINNINGS = {
     "model": FIRST_BYTES,
     "scores": ",".join(FIXED_COLUMNS),
@@ -60,7 +61,8 @@ def stage_text(files: ExitStack, path: Path, text: str) -> None:
 def scores_csv(verdicts: Sequence[Verdict], members: Sequence[str]) -> str:
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow([*FIXED_COLUMNS, *map(_as_text, members)])
+    names = (f"{name} (member)" if name in _LAST_COLUMNS else name for name in members)
+    table.writerow([*FIXED_COLUMNS, *map(_as_text, names), *_LAST_COLUMNS])
     for verdict in verdicts:
         recording, alarm = verdict.recording, verdict.alarm
         table.writerow(
@@ -71,6 +73,10 @@ def scores_csv(verdicts: Sequence[Verdict], members: Sequence[str]) -> str:
                 None if alarm is None else int(alarm),
                 _as_text(verdict.status),
                 *map(verdict.members.get, members),
+                verdict.time and verdict.time.isoformat(),
+                verdict.kind,
+                _as_text(verdict.finding),
+                verdict.condition,
             ]
         )
     return text.getvalue()

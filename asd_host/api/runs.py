@@ -9,6 +9,7 @@ from pathlib import Path
 from asd_host.api import outputs
 from asd_host.api.models import Model
 from asd_host.api.scores import Scores
+from asd_host.api.timing import Clock, follow
 from asd_host.api.training import ExecutionOptions, train
 from asd_host.audio.decoding import Decoders
 from asd_host.builtin.dcase.submission import claim_submission, submission_files, write_submission
@@ -49,6 +50,7 @@ def run(
     *,
     data: Path | str | None = None,
     output: Path | str | None = None,
+    date_order: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     cache: Path | str | None = None,
@@ -57,7 +59,7 @@ def run(
 ) -> Run:
     """Fit, score, fuse and evaluate. ``output`` defaults to runs/<the manifest's name>."""
     manifest, registry = Path(manifest), Registry(plugins)
-    ensemble = load_manifest(manifest, registry)
+    ensemble, clock = load_manifest(manifest, registry), Clock(date_order)
     decoders = Decoders.of(registry)
     inventory = find_data(ensemble, manifest, data, decoders)
     folder = Path(output) if output else Path("runs", manifest.stem)
@@ -72,16 +74,19 @@ def run(
     channel = ensemble.manifest.audio.channel
     with ExitStack() as files:
         partial = files.enter_context(replacing(folder / RUN_FILE))
-        result = train(ensemble, decoders, inventory, execution, partial, keep_bytes=_KEEP_BYTES)
+        result = train(
+            ensemble, decoders, inventory, execution, partial, clock=clock, keep_bytes=_KEEP_BYTES
+        )
         verdicts = result.verdicts
         evaluation = evaluate_verdicts(verdicts, ensemble.names, inventory.year, result.in_sample)
         metrics = {"generator": "asd-host", **evaluation.to_json()}
+        trends = follow(verdicts, clock, ensemble.manifest.alarm.false_incidents_per_year)
         with Model(ModelFile(partial), registry) as model:
-            report = render(model, verdicts, evaluation, channel)
+            report = render(model, trends.verdicts, evaluation, channel, trends.final)
         outputs.stage_text(files, folder / _FILES["report"], report)
         outputs.stage_text(files, folder / _FILES["metrics"], json.dumps(metrics, indent=2) + "\n")
         outputs.stage_text(
-            files, folder / _FILES["scores"], outputs.scores_csv(verdicts, ensemble.names)
+            files, folder / _FILES["scores"], outputs.scores_csv(trends.verdicts, ensemble.names)
         )
         scores, alarms = [v.score for v in verdicts], [v.alarm for v in verdicts]
         submission = submission_files(tests, scores, alarms, inventory.year)
@@ -90,7 +95,7 @@ def run(
     return Run(
         folder,
         model,
-        Scores(verdicts, inventory.ignored, model, channel),
+        Scores(trends, inventory.ignored, model, channel),
         evaluation,
         result.work,
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from asd_host.api.timing import Clock, in_order
 from asd_host.audio.decoding import Decoders
 from asd_host.builtin import alarm
 from asd_host.contract import Array, Machine
@@ -11,8 +12,7 @@ from asd_host.errors import DamagedFile
 from asd_host.manifest import Ensemble
 from asd_host.model.saving import save
 from asd_host.pipeline import scoring
-from asd_host.pipeline.batches import Batch
-from asd_host.pipeline.runner import Pipeline, Result
+from asd_host.pipeline.runner import Earlier, Pipeline, Result
 from asd_host.recordings import Inventory
 from asd_host.registry.digests import code_of
 from asd_host.registry.origins import Origin
@@ -38,17 +38,21 @@ def train(
     execution: ExecutionOptions,
     partial: Path,
     *,
+    clock: Clock,
     keep_bytes: int,
-    earlier: Callable[[], Sequence[Batch]] = list,
+    test_hearing: bool = False,
+    earlier: Callable[[], Earlier] = Earlier,
     unlearned: Sequence[Machine] = (),
     pictures: Mapping[Machine, Array] | None = None,
 ) -> Result:
     """Run the pipeline, and write the model to ``partial``."""
-    ensemble, recordings = ensemble.keyed(), inventory.recordings
+    ensemble, recordings = ensemble.keyed(), in_order(inventory.recordings, clock)
+    notes = [*inventory.notes, *clock.take_notes()]
 
     def attempt(cache: Cache) -> Result:
-        result = Pipeline(ensemble, decoders, alarm, cache, workers).run(recordings, earlier())
-        result.notes[:0] = inventory.notes
+        pipeline = Pipeline(ensemble, decoders, alarm, cache, workers)
+        result = pipeline.run(recordings, earlier(), test_hearing=test_hearing)
+        result.notes[:0] = notes
         result.unlearned += unlearned
         result.left_out |= {name: str(why) for name, why in inventory.unreadable.items()}
         if ignored := inventory.ignored:

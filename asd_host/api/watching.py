@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from asd_host.api.models import Model
+from asd_host.api.timing import Clock
+from asd_host.builtin.conditions.tracker import ConditionTracker
 from asd_host.builtin.formats.stream import read_pcm
 from asd_host.builtin.watch.folder import follow_folder
 from asd_host.builtin.watch.live import follow_stream
@@ -25,6 +27,7 @@ def watch_folder(
     channel: int | None = None,
     keep_audio: Path | str | None = None,
     state: Path | str | None = None,
+    date_order: str | None = None,
     settle: float = 2.0,
     once: bool = False,
     notify: Notify = log,
@@ -37,14 +40,21 @@ def watch_folder(
     A file is scored once it has not changed for ``settle`` seconds. When ``handle`` has returned,
     the file is entered in ``state``, and a later watch with that state passes over it.
     ``once`` ends when no file is waiting, and setting ``stop`` ends before the next file.
-    ``notify`` gets what is no verdict: events of the kind "no data", heartbeats and notes.
+    ``notify`` gets what is no verdict: changes of condition, "no data", heartbeats and notes.
     """
     kept = Path(keep_audio) if keep_audio else None
     options = WatchOptions(
-        machine, channel, kept, notify, heartbeat, timeout, stop or threading.Event()
+        machine,
+        channel,
+        kept,
+        Path(state) if state else None,
+        notify,
+        heartbeat,
+        timeout,
+        stop or threading.Event(),
+        ConditionTracker,
     )
-    state = Path(state) if state else None
-    follow_folder(model, Path(folder), handle, options, state=state, settle=settle, once=once)
+    follow_folder(model, Path(folder), handle, options, Clock(date_order), settle=settle, once=once)
 
 
 def watch_stream(
@@ -57,6 +67,7 @@ def watch_stream(
     channel: int | None = None,
     machine: str | None = None,
     keep_audio: Path | str | None = None,
+    state: Path | str | None = None,
     notify: Notify = log,
     heartbeat: float = 60.0,
     timeout: float | None = None,
@@ -65,11 +76,20 @@ def watch_stream(
     """Yield each event as it begins (``ongoing``) and again when it is over.
 
     ``rate`` defaults to the model's. A WAV header overrides it, ``channels`` and ``format``.
-    The stream's end is an event of the kind "no data". ``notify`` gets heartbeats and notes.
+    The stream's end is an event of the kind "no data". ``notify`` gets changes of condition,
+    heartbeats and notes. With a ``state`` file, the condition outlasts a restart.
     """
     kept = Path(keep_audio) if keep_audio else None
     options = WatchOptions(
-        machine, channel, kept, notify, heartbeat, timeout, stop or threading.Event()
+        machine,
+        channel,
+        kept,
+        Path(state) if state else None,
+        notify,
+        heartbeat,
+        timeout,
+        stop or threading.Event(),
+        ConditionTracker,
     )
     decode = partial(read_pcm, source_rate=rate or model.rate, channels=channels, format=format)
     return follow_stream(model, stream, lambda pipe, wanted: decode(pipe, channel=wanted), options)

@@ -19,7 +19,7 @@ USUAL_RATE = 16_000
 WINDOW_SECONDS = 5.0
 """The clip length for long recordings."""
 _LONGEST_WHOLE_SECONDS = 20.0
-_FEWEST_CLIPS = 4
+_FEWEST_CLIPS = 6
 _SHORT = 0.95
 """A recording under this share of a clip scores measurably higher for its shortness alone."""
 

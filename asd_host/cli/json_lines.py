@@ -4,12 +4,13 @@ import json
 import math
 import time
 from dataclasses import asdict
+from datetime import datetime
 from typing import TYPE_CHECKING, TextIO
 
 import click
 
 if TYPE_CHECKING:
-    from asd_host import Event, Verdict
+    from asd_host import Event, Status, Verdict
 
 
 def print_line(out: TextIO, type: str, **fields: object) -> None:
@@ -50,4 +51,31 @@ def print_verdict(verdict: "Verdict", out: TextIO) -> None:
         alarm=verdict.alarm,
         status=verdict.status,
         model=verdict.model,
+        threshold=verdict.threshold,
+        recorded=_iso(verdict.time),
+        kind=verdict.kind,
+        finding=verdict.finding or None,
+        condition=verdict.condition,
     )
+
+
+def print_status(status: "Status", out: TextIO) -> None:
+    incident = status.incident
+    print_line(
+        out,
+        "condition",
+        machine=status.machine,
+        condition=status.condition,
+        previous=status.previous,
+        since=_iso(status.since),
+        reason=status.reason or None,
+        severity=status.severity,
+        doubling_hours=status.doubling_hours,
+        incident=incident
+        and {**vars(incident), "start": _iso(incident.start), "end": _iso(incident.end)},
+        text=str(status),
+    )
+
+
+def _iso(time: datetime | None) -> str | None:
+    return time.isoformat() if time else None

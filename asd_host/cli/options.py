@@ -32,3 +32,8 @@ machine_option = click.option(
 channel_option = click.option(
     "--channel", type=click.IntRange(1), metavar="N", help="The channel to use, counting from 1."
 )
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["ymd", "dmy", "mdy"], case_sensitive=False),
+    help="How to read an ambiguous date in a name, such as 03-04-2026.",
+)

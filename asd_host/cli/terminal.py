@@ -1,5 +1,6 @@
 """Progress, notes and verdicts, as the commands print them."""
 
+import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from asd_host.errors import UnreadableRecording
 from asd_host.wording import clock, counted, printable
 
 if TYPE_CHECKING:
-    from asd_host import Model, Run, Verdict
+    from asd_host import Model, Run, Status, Verdict
     from asd_host.workers import Progress
 
 _QUIET_SECONDS = 1.0
@@ -87,20 +88,20 @@ def print_verdict(verdict: "Verdict") -> None:
         )
         return
     word = click.style("ALARM ", fg="red", bold=True) if verdict.alarm else "normal"
-    click.echo(f"{word} {verdict.score:8.2f} {name}")
+    word = "stopped" if verdict.kind and not verdict.alarm else word
+    threshold = "" if math.isnan(verdict.threshold) else f"  (threshold {verdict.threshold:.2f})"
+    width = 14 - len(click.unstyle(word))
+    click.echo(f"{word} {verdict.score:{width}.2f} {name}{threshold}")
     for event in verdict.events:
         click.echo(f"{'':16}{clock(event.start)}-{clock(event.end)}  {printable(str(event))}")
 
 
-def expectation(model: "Model", machines: Iterable[Any]) -> str:
-    """What to expect of normal sound."""
-    alarms = [model.machines[m].alarm for m in machines if m in model.machines]
-    alarms = alarms or [baseline.alarm for baseline in model.machines.values()]
-    return (
-        f"On normal sound, expect an alarm on up to {100 * alarms[0].false_alarm_rate:g}% of "
-        f"single clips, and {max(alarm.false_events_per_day for alarm in alarms):.2g} false events "
-        "a day in long recordings and streams."
-    )
+def print_status(status: "Status", *, final: bool = False) -> None:
+    when = f"{status.since:%Y-%m-%d %H:%M:%S}"
+    machine = printable(str(status.machine))
+    line = f"{machine}, since {when}" if final else f"{'':16}{machine}, from {when}"
+    colour = {"warning": "yellow", "alarm": "red"}.get(status.condition)
+    click.echo(f"{line}: {click.style(printable(str(status)), fg=colour)}")
 
 
 def _note_some(lines: Iterable[str]) -> None:
@@ -123,7 +124,11 @@ def print_run(run: "Run") -> None:
     if metrics.in_sample and (mean := metrics.in_sample.mean):
         click.echo("The fused metrics above are cross-validated.")
         click.echo(f"In sample: AUC {mean.auc:.3f}, pAUC {mean.pauc:.3f}; {TUNED}.")
+    for text in run.scores.notes:
+        note(text)
     click.echo(summary(run.scores))
+    for status in run.scores.conditions.values():
+        print_status(status, final=True)
     done = ", ".join(f"{stage} {count}" for stage, count in run.work.items())
     note(f"Tasks not found in the cache: {done}.")
     click.echo(f"Results are in {click.format_filename(run.output)}; open report.html there.")

@@ -80,6 +80,9 @@ class AlarmSettings(Section):
     false_alarm_rate: float = Field(
         0.01, gt=0, le=0.5, description="The fraction of normal clips that may alarm."
     )
+    false_incidents_per_year: float = Field(
+        1, ge=0.001, le=10_000, description="The budget of false incidents for each machine."
+    )
 
 
 class Manifest(Section):

@@ -1,6 +1,7 @@
 """Opening a model file. It may come from a stranger: it runs no code and reads no other file."""
 
 import weakref
+from collections.abc import Container, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -69,8 +70,10 @@ class ModelFile:
         if not self.close.alive:  # scores may outlive their model's `with` block
             return self.again(self.resolved, self.contents.id).state(*names)
         with damage_named(self.path):
-            stored = read_state(subgroup(self._file, *map(str, names)))
-            return migrate(self._version, str(names[-1]), stored)
+            return migrate(self._version, self._read)([*map(str, names)], None)
+
+    def _read(self, group: Sequence[str], only: Container[str] | None) -> State:
+        return read_state(subgroup(self._file, *group), only)
 
     def machine_state(self, machine: Machine, name: str) -> State:
         return self.state("machines", self._index[machine], name)

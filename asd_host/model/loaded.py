@@ -9,10 +9,11 @@ from asd_host.audio.decoding import Decoders
 from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.manifest import Ensemble
+from asd_host.model.baselines import Baselines
 from asd_host.model.file import ModelFile
 from asd_host.model.scorer import Scorer
 from asd_host.pipeline.alarm import AlarmMethod
-from asd_host.pipeline.baseline import Baseline, MemberBaseline
+from asd_host.pipeline.baseline import Baseline
 from asd_host.recordings import Recording, identify, parse_machine
 from asd_host.registry.plugins import Registry
 from asd_host.workers import Reporter
@@ -45,20 +46,7 @@ class LoadedModel:
 
     @cached_property
     def machines(self) -> Mapping[Machine, Baseline]:
-        return {
-            machine: Baseline(
-                machine=machine,
-                clip_seconds=entry.clip_seconds,
-                alarm=self.alarms.load(entry.alarm, entry.clip_seconds),
-                median_score=entry.median_score,
-                members={name: MemberBaseline(m.mean, m.std) for name, m in entry.members.items()},
-                recordings=entry.recordings,
-                clips=entry.clips,
-                seconds=entry.seconds,
-                odd=entry.outliers,
-            )
-            for machine, entry in self.file.machines.items()
-        }
+        return Baselines(self.file, self.alarms)
 
     @property
     def notes(self) -> Sequence[str]:

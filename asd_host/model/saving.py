@@ -17,6 +17,7 @@ from asd_host.model.schema import (
     ComponentEntry,
     Contents,
     FitEntry,
+    HearingEntry,
     MachineEntry,
     MemberEntry,
     NameEntry,
@@ -57,11 +58,14 @@ def save(
                 "members": learned.held.scores,
                 "fused": learned.fused,
                 "odd": learned.held.outliers.mask,
+                "statistics": learned.held.selection.statistics,
+                "conditions": learned.held.selection.conditions,
+                "additions": learned.held.selection.additions,
             }
             picture = pictures.get(machine, learned.picture)
             write_state(group.create_group("normal"), {**normal, "picture": picture})
             if keeps:
-                training = keep(ensemble, learned.held.selection, cache)
+                training = keep(ensemble, learned.held.selection, learned.probes, cache)
                 write_state(group.create_group("training"), training)
         write_state(file.create_group("scores"), _scores(result.verdicts, len(ensemble.members)))
 
@@ -118,7 +122,7 @@ def _machine(learned: Learned, index_of: Mapping[str, int]) -> MachineEntry:
         median_score=baseline.median_score,
         members={name: MemberEntry(mean=m.mean, std=m.std) for name, m in baseline.members.items()},
         fits=tuple(tuple(index_of[key] for key in each.keys) for each in learned.fitted),
-        alarm=baseline.alarm.entry(),
+        hearing={name: HearingEntry(**vars(each)) for name, each in baseline.hearing.items()},
     )
 
 

@@ -4,13 +4,11 @@ These classes are the file's, and nothing runs on them. A change here needs a st
 ``migrations``; the classes that run can be renamed freely.
 """
 
-from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import pydantic
 from pydantic import Field
 
-from asd_host.audio.statistics import BANDS
 from asd_host.manifest.schema import (
     MAX_CLIP_SECONDS,
     MAX_MODEL_RATE,
@@ -48,51 +46,12 @@ class FitEntry(Entry, frozen=True):
     curves: dict[str, tuple[float, ...]]
 
 
-class SignalEntry(Entry, frozen=True):
-    """The median signal statistics of the normal clips."""
+class HearingEntry(Entry, frozen=True):
+    """The least size at which a planted change was reported."""
 
-    level_db: Finite
-    gaps: Finite
-    clipped: Finite
-    repeated: Finite
-    bandwidth_hz: Finite
-    bands_db: tuple[Finite, ...] = Field(min_length=BANDS, max_length=BANDS)
-
-
-class ProfileEntry(Entry, frozen=True):
-    """The levels and the mean spectra of a group of normal clips that sound alike."""
-
-    level_db: Finite
-    lowest_db: Finite
-    highest_db: Finite
-    spectra_db: tuple[Finite, ...] = Field(min_length=2 * BANDS, max_length=2 * BANDS)
-    threshold_offset: Finite = Field(ge=0)
-
-
-class TailEntry(Entry, frozen=True):
-    """A rising curve from score to negative log p-value."""
-
-    scores: tuple[Finite, ...] = Field(min_length=2)
-    neg_log_p: tuple[Finite, ...]
-    clips: int = Field(ge=1)
-    autocorrelation_time: Finite = Field(ge=1)
-
-    @pydantic.model_validator(mode="after")
-    def _rises(self) -> Self:
-        steps = [*pairwise(self.scores), *pairwise(self.neg_log_p)]
-        if len(self.scores) != len(self.neg_log_p) or any(a >= b for a, b in steps):
-            raise ValueError("scores and neg_log_p must rise together")
-        return self
-
-
-class AlarmEntry(Entry, frozen=True):
-    false_alarm_rate: float = Field(gt=0, lt=1)
-    tail: TailEntry
-    signal: SignalEntry
-    profiles: tuple[ProfileEntry, ...] = Field(min_length=1, max_length=16)
-    level_margin_db: Finite
-    shape_tolerance_db: Finite
-    notes: tuple[str, ...]
+    size_db: Finite
+    exact: bool
+    detected: bool
 
 
 class MemberEntry(Entry, frozen=True):
@@ -119,7 +78,7 @@ class MachineEntry(NameEntry, frozen=True):
     members: dict[str, MemberEntry]
     fits: tuple[tuple[int, ...], ...]
     """For each member, its repeats."""
-    alarm: AlarmEntry
+    hearing: dict[str, HearingEntry]
 
 
 class TrainingClipEntry(Entry, frozen=True):
@@ -128,7 +87,15 @@ class TrainingClipEntry(Entry, frozen=True):
     name: str
     domain: str | None
     attributes: dict[str, str]
-    confirmed: bool
+    addition: int = Field(ge=0)
+
+
+class PlantedEntry(Entry, frozen=True):
+    """An item of ``planted`` in the same group. ``clip`` indexes the list ``parents`` there."""
+
+    clip: int = Field(ge=0)
+    change: str
+    size_db: Finite
 
 
 class Contents(Entry, frozen=True):

@@ -1,11 +1,12 @@
 """What one machine's normal sound was like."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from asd_host.contract import Array, Machine
-from asd_host.pipeline.alarm import Alarm
+from asd_host.pipeline.alarm import Alarm, Hearing
+from asd_host.wording import counted
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,24 @@ class Baseline:
     """How much normal sound was learned."""
     odd: tuple[str, ...] = ()
     """The names of the outliers among the training clips."""
+    hearing: Mapping[str, Hearing] = field(default_factory=dict)
+    """For "tone", "hiss" and "knock". Empty where the model has no planted clips."""
 
     def top_member(self, scores: Array) -> int:
         """The column of the member whose raw score is furthest above its normal ones."""
         pairs = zip(self.members.values(), scores.tolist(), strict=True)
         deviations = [member.deviations(score) for member, score in pairs]
         return deviations.index(max(deviations))
+
+
+def expectation(baselines: Iterable[Baseline]) -> str:
+    """The false alarms that the machines' own normal sound shows."""
+    alarms = [baseline.alarm for baseline in baselines]
+    rates = [alarm.held_out for alarm in alarms]
+    worst = " on any one machine" if rates[1:] else ""
+    asked, highest = 100 * alarms[0].false_alarm_rate, 100 * max(rate.highest for rate in rates)
+    return (
+        f"Of {counted(sum(rate.clips for rate in rates), 'held-out normal clip')}, "
+        f"{sum(rate.alarms for rate in rates):,} would alarm ({asked:g}% asked for). That shows at "
+        f"most {highest:.{0 if highest >= 10 else 1}f}% false alarms{worst}, with 95% confidence."
+    )

@@ -21,8 +21,8 @@ class Batch:
     segmenter: Segmenter
     sources: tuple[Source, ...]
     decoders: Decoders
-    confirmed: bool = False
-    """The user added these to a model as normal, so they are not named as outliers."""
+    addition: int = 0
+    """0 for a machine's first sound, and from 1 on for that of each `fit --add`."""
 
     @cached_property
     def key(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,7 +12,7 @@ from asd_host.audio.spectrogram import spectrogram
 from asd_host.contract import Array, Machine
 from asd_host.errors import UnreadableRecording
 from asd_host.manifest import Ensemble
-from asd_host.pipeline.alarm import AlarmMethod, NormalClips, Outliers
+from asd_host.pipeline.alarm import AlarmMethod, NormalClips, Outliers, Planted
 from asd_host.pipeline.baseline import Baseline, MemberBaseline
 from asd_host.pipeline.fitting import Fit, Outcome
 from asd_host.pipeline.members import FittedFuser
@@ -31,7 +31,7 @@ class HeldOut:
 
     @property
     def inliers(self) -> Array:
-        return self.scores[~self.outliers.mask]
+        return self.scores[self.outliers.scaling]
 
 
 def held_out(
@@ -48,7 +48,7 @@ def held_out(
     found = {}
     for machine, own in selections.items():
         scores = totals[machine] / [member.repeats for member in ensemble.members]
-        outliers = alarms.find_outliers(scores, own.statistics, own.conditions)
+        outliers = alarms.find_outliers(scores, own.statistics, own.conditions, own.additions)
         found[machine] = HeldOut(own, scores, outliers)
     return found
 
@@ -59,11 +59,11 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array, alarms: AlarmMeth
     segmenter = training.clips[0].batch.segmenter
     normal = NormalClips(
         scores=fused,
+        members=held.scores,
         statistics=held.selection.statistics,
         conditions=held.selection.conditions,
-        outliers=held.outliers,
-        confirmed=np.array([clip.batch.confirmed for clip in training.clips]),
-        rate=segmenter.rate,
+        additions=held.selection.additions,
+        outliers=held.outliers.mask,
         clip_seconds=segmenter.clip_seconds,
     )
     means, stds = (f(held.inliers, axis=0).tolist() for f in (np.nanmean, np.nanstd))
@@ -71,13 +71,31 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array, alarms: AlarmMeth
         machine=training.machine,
         clip_seconds=segmenter.clip_seconds,
         alarm=alarms.calibrate(normal, ensemble.manifest.alarm.false_alarm_rate),
-        median_score=float(np.nanmedian(fused[~held.outliers.mask])),
+        median_score=float(np.nanmedian(fused[held.outliers.scaling])),
         members=dict(zip(ensemble.names, map(MemberBaseline, means, stds), strict=True)),
         recordings=len({id(clip.recording) for clip in training.clips}),
         clips=len(training.clips),
         seconds=training.seconds,
-        odd=tuple(_names(training.clips, held.outliers.mask & ~normal.confirmed)),
+        odd=tuple(_names(training.clips, held.outliers.mask & (normal.additions == 0))),
     )
+
+
+def with_hearing(
+    baseline: Baseline,
+    planted: tuple[Sequence[Planted], Array],
+    outcomes: Sequence[tuple[Fit, Outcome]],
+    fuser: FittedFuser,
+    alarms: AlarmMethod,
+) -> Baseline:
+    """``planted`` is the table of the machine's probes."""
+    (table, statistics), names = planted, list(baseline.members)
+    scores = np.zeros((len(table), len(names)))
+    for fit, outcome in outcomes:
+        if own := dict(zip(fit.probes, outcome.probes, strict=True)).get(baseline.machine):
+            scores[:, names.index(fit.member.name)] += np.array(own) / fit.member.repeats
+    fused = fuser.each(scores, "the clips with planted changes")
+    readings = list(map(baseline.alarm.read, fused.tolist(), statistics))
+    return replace(baseline, hearing=alarms.measure_hearing(table, readings))
 
 
 def _names(clips: Sequence[TrainingClip], marked: Array) -> Iterator[str]:
@@ -116,9 +134,6 @@ def typical_picture(held: HeldOut, fused: Array) -> Array:
     """The spectrogram of the training clip with the median score; empty if its file is gone."""
     ranked = np.argsort(fused)[: int((~np.isnan(fused)).sum())]
     clip = held.selection.training.clips[ranked[(len(ranked) - 1) // 2]]
-    segmenter = clip.batch.segmenter
     with suppress(UnreadableRecording):
-        return spectrogram(
-            segmenter.read_span(clip.recording.path, clip.start, clip.end, clip.batch.decoders)
-        )
+        return spectrogram(clip.samples())
     return np.empty((0, 0), np.float16)

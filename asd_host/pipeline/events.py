@@ -5,19 +5,25 @@ from enum import StrEnum
 from pathlib import Path
 
 from asd_host.contract import Explanation, Machine
+from asd_host.errors import Cause
 from asd_host.wording import hertz
 
 
 class Kind(StrEnum):
+    """From the most serious to the least."""
+
     FAULT = "fault"
-    LEVEL = "level"
-    STOPPED = "stopped"
+    NO_DATA = "no data"
+    CLIPPED = "clipped"
+    FROZEN = "frozen"
     SILENT = "silent"
     BANDWIDTH = "bandwidth"
-    FROZEN = "frozen"
-    CLIPPED = "clipped"
-    NO_DATA = "no data"
+    LEVEL = "level"
+    STOPPED = "stopped"
 
+
+CHANGES = (Kind.FAULT, Kind.LEVEL)
+"""The kinds that are a change in a running machine's sound."""
 
 BAD_SIGNALS = {
     Kind.SILENT: "no sound: check the microphone, its cable and the recorder",
@@ -26,6 +32,15 @@ BAD_SIGNALS = {
     Kind.CLIPPED: "clipped: the input is overloaded; check the machine, then the recorder's gain",
 }
 """The kinds that say nothing about the machine, and their words."""
+
+KIND_OF_CAUSE = {
+    Cause.SILENT: Kind.SILENT,
+    Cause.SILENT_CHANNEL: Kind.SILENT,
+    Cause.LOW_BANDWIDTH: Kind.BANDWIDTH,
+    Cause.HIGH_BANDWIDTH: Kind.BANDWIDTH,
+    Cause.FROZEN: Kind.FROZEN,
+    Cause.CLIPPED: Kind.CLIPPED,
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +64,10 @@ class Event:
     """Where `watch` kept its sound."""
     detail: str = ""
     """For no data, why."""
+    level_db: float = 0.0
+    """The change of overall level, where that is past its limits."""
+    expected: bool = False
+    """A stop of a machine whose normal sound had stops. It is no alarm."""
     source: str = field(default="", compare=False)
     """The recording, the watched folder, or "-" for a stream."""
     machine: Machine | None = field(default=None, compare=False)
@@ -65,16 +84,18 @@ class Event:
             size = f": {-change.change_db:.0f} dB quieter than normal" if change else ""
             return f"the machine has stopped{size}"
         if self.kind is Kind.LEVEL:
-            return "level alone changed" + (f": {_movement(change)}" if change else "")
+            return "level alone changed" + (f": {_movement(change.change_db)}" if change else "")
         line = "the sound differs from normal"
         if change:
-            line = f"{change.quantity} {_movement(change)} at {_band(change)}"
+            line = f"{change.quantity} {_movement(change.change_db)} at {_band(change)}"
+        if self.level_db:
+            line += f"; overall level {_movement(self.level_db)}"
         return f"{line} (member: {self.member})" if self.member else line
 
 
-def _movement(change: Explanation) -> str:
-    size = abs(change.change_db)
-    return f"{'down' if change.change_db < 0 else 'up'} {size:.{1 if size < 1 else 0}f} dB"
+def _movement(change_db: float) -> str:
+    size = abs(change_db)
+    return f"{'down' if change_db < 0 else 'up'} {size:.{1 if size < 1 else 0}f} dB"
 
 
 def _band(change: Explanation) -> str:

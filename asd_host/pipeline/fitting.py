@@ -1,5 +1,6 @@
 """Fitting each member, and scoring the normal clips that each fit did not see."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,6 +15,7 @@ from asd_host.errors import UsageError
 from asd_host.manifest.ensemble import Ensemble, Member
 from asd_host.pipeline.feeding import Clips, Feeder
 from asd_host.pipeline.members import MemberScorer, hertz_of
+from asd_host.pipeline.probes import Probes
 from asd_host.pipeline.selection import NEVER, TrainingSet, scope_groups
 from asd_host.registry.digests import host_code
 from asd_host.registry.guard import blame, checked_state
@@ -32,6 +34,7 @@ class Fit:
     holdout: str
     """The detector's "cross-fit" or "split"; "none" scores the clips that it was fitted on."""
     seed: int
+    probes: Mapping[Machine, Probes]
 
     @cached_property
     def key(self) -> str:
@@ -43,6 +46,7 @@ class Fit:
             [training.key for training in self.negatives],
             self.holdout,
             self.seed,
+            [probes.key for probes in self.probes.values()],
             host_code(__name__),
         )
 
@@ -59,6 +63,8 @@ class Outcome:
     """A score for each training clip, NaN where it was not held out."""
     notes: list[str]
     curves: dict[str, list[float]]
+    probes: list[list[float]]
+    """For each of the fit's machines that has probes, their scores."""
 
     def by_machine(self, fit: Fit) -> Iterator[tuple[Machine, Array]]:
         edges = np.cumsum([len(training.clips) for training in fit.sets])
@@ -78,7 +84,9 @@ def check_members(ensemble: Ensemble, machines: Sequence[Machine]) -> None:
             raise UsageError(f"{member.detector} cannot be trained here: {refusal}")
 
 
-def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[Fit]:
+def plan_fits(
+    ensemble: Ensemble, sets: Mapping[Machine, TrainingSet], probes: Mapping[Machine, Probes]
+) -> list[Fit]:
     fits = []
     for member in ensemble.members:
         cls = member.detector.cls
@@ -88,9 +96,10 @@ def plan_fits(ensemble: Ensemble, sets: Mapping[Machine, TrainingSet]) -> list[F
             own = tuple(sets[machine] for machine in machines)
             others = [m for m in sorted(sets) if m not in machines] if cls.needs_negatives else []
             negatives = tuple(sets[machine] for machine in others)
+            planted = {machine: probes[machine] for machine in machines if machine in probes}
             for repeat in range(member.repeats):
                 seed = derive_seed(ensemble.manifest.seed, repeat)
-                fits.append(Fit(member, name, own, negatives, holdout, seed))
+                fits.append(Fit(member, name, own, negatives, holdout, seed, planted))
     return fits
 
 
@@ -127,13 +136,23 @@ def _fit(fit: Fit, cache: Cache, reporter: Reporter) -> None:
     hertz = hertz_of(features, rate, reporter)
     feeder = Feeder(features, hertz, cache)
     negatives = Clips([clip for training in fit.negatives for clip in training.clips], feeder)
-    outcome = Outcome(np.full(len(clips), np.nan), [], {})
+    tables = [probes.table(cache)[0] for probes in fit.probes.values()]
+    outcome = Outcome(np.full(len(clips), np.nan), [], {}, [[0.0] * len(each) for each in tables])
 
     if fit.holdout == "none":
         folds = np.zeros(len(clips), int)
     else:
         folds = np.concatenate([training.folds(fit.holdout) for training in fit.sets])
     rounds = np.unique(folds[folds != NEVER]).tolist() if fit.holdout == "cross-fit" else []
+    probes = defaultdict(list)  # by the round that holds their clip out, or None for the last fit
+    for (machine, own), table, scores in zip(
+        fit.probes.items(), tables, outcome.probes, strict=True
+    ):
+        turns = [
+            folds[i] if i >= 0 and folds[i] in rounds else None for i in own.parent_indices(clips)
+        ]
+        for row, (planted, data) in enumerate(zip(table, own.data(features, cache), strict=True)):
+            probes[turns[planted.clip]].append((machine, data, scores, row))
 
     def learn(chosen: Array, turn: int) -> State:
         training = Training(
@@ -153,19 +172,21 @@ def _fit(fit: Fit, cache: Cache, reporter: Reporter) -> None:
         with reporter.calling(spec, f"fitting {fit.group}"):
             return checked_state(spec.make().fit(training))
 
-    def score(state: State, chosen: Array) -> None:
+    def score(state: State, chosen: Array, fold: int | None) -> None:
         scorer = MemberScorer(spec, [state], rate, hertz, reporter)
         held_out = list(compress(clips, chosen))
         outcome.normal[chosen] = [
             scorer.score(clip.machine, ClipData(clip.data), str(name)).whole
             for name, clip in zip(held_out, Clips(held_out, feeder), strict=True)
         ]
+        for machine, data, scores, row in probes[fold]:
+            scores[row] = scorer.score(machine, data, "a clip with a planted change").whole
 
     for turn, fold in enumerate(rounds):
-        score(learn(folds != fold, turn), folds == fold)
+        score(learn(folds != fold, turn), folds == fold, fold)
     state = learn(folds == NEVER if fit.holdout == "split" else np.ones(len(clips)), len(rounds))
     with create(cache.path("fits", fit.key)) as file:
         write_state(file.create_group("state"), state)
-        if not rounds:
-            score(state, folds != NEVER)
+        if not rounds or probes[None]:
+            score(state, (folds != NEVER) & (not rounds), None)
         write_state(file.create_group("outcome"), vars(outcome))

@@ -22,6 +22,7 @@ from asd_host.pipeline.calibration import (
     fuse_held_out,
     held_out,
     typical_picture,
+    with_hearing,
 )
 from asd_host.pipeline.extraction import ClipTable, extraction_tasks, read_table
 from asd_host.pipeline.fitting import (
@@ -34,6 +35,7 @@ from asd_host.pipeline.fitting import (
 )
 from asd_host.pipeline.fusion import Fusion, check_labels, fit_fusion
 from asd_host.pipeline.members import FittedFuser, place
+from asd_host.pipeline.probes import Probes, choose_probes, probe_tasks
 from asd_host.pipeline.scoring import Fitted, fitted_members, read_measured, scoring_tasks
 from asd_host.pipeline.selection import FEWEST_CLIPS, Selection, select
 from asd_host.pipeline.step import Fuse, MeasuredClip, score_clip
@@ -58,6 +60,15 @@ class Learned:
     fitted: Sequence[Fitted]
     fuser: FittedFuser
     picture: Array
+    probes: Probes | None
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a model has kept of its training, to which recordings are added."""
+
+    batches: Sequence[Batch] = ()
+    probes: Mapping[Machine, Probes] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -97,23 +108,27 @@ class Pipeline:
         self._refused: dict[Recording, Refusal] = {}  # why a test recording has no score
         self._tables: dict[str, ClipTable] = {}
 
-    def run(self, recordings: Sequence[Recording], earlier: Sequence[Batch] = ()) -> Result:
-        """``earlier`` are a model's own training batches, to which ``recordings`` are added."""
+    def run(
+        self, recordings: Sequence[Recording], earlier: Earlier, *, test_hearing: bool
+    ) -> Result:
         ensemble, cache, result = self._ensemble, self._cache, self._result
         splits = {"train", "test", ensemble.manifest.fusion.tune_on}
         recordings = [each for each in recordings if each.split in splits]
         trained = {each.machine for each in recordings if each.split == "train"}
-        check_members(ensemble, sorted(trained | {batch.machine for batch in earlier}))
+        known = {batch.machine for batch in earlier.batches}
+        check_members(ensemble, sorted(trained | known))
         check_labels(ensemble, recordings)
 
         sources = survey(recordings, self._decoders, cache, self._workers.progress)
-        batches = self._batches(sources, earlier)
+        batches = self._batches(sources, earlier.batches)
         self._stage("Extracting", extraction_tasks(batches, ensemble.extractors, cache))
         self._tables = {batch.key: read_table(batch, cache) for batch in batches}
 
         selections = self._select([batch for batch in batches if batch.split == "train"])
         result.unlearned = sorted(trained - set(selections))
-        fits = plan_fits(ensemble, {m: selection.training for m, selection in selections.items()})
+        new = {m: own for m, own in selections.items() if test_hearing and m not in known}
+        probes = {**earlier.probes, **self._probes(new)}
+        fits = plan_fits(ensemble, {m: own.training for m, own in selections.items()}, probes)
         self._stage("Fitting", fit_tasks(fits, cache))
         result.outcomes = [(fit, read_outcome(fit, cache)) for fit in fits]
         held = held_out(ensemble, selections, result.outcomes, self._alarms)
@@ -128,9 +143,12 @@ class Pipeline:
             fuser = fusion.fusers[machine]
             fused = fuse_held_out(own, fuser)
             baseline = calibrate(ensemble, own, fused, self._alarms)
+            if machine in probes:
+                table = probes[machine].table(cache)
+                baseline = with_hearing(baseline, table, result.outcomes, fuser, self._alarms)
             picture = typical_picture(own, fused)
             result.machines[machine] = Learned(
-                baseline, own, fused, fitted[machine], fuser, picture
+                baseline, own, fused, fitted[machine], fuser, picture, probes.get(machine)
             )
         self._decide([each for each in recordings if each.split == "test"], measured, fusion)
         self._note_leaks(selections, measured)
@@ -139,6 +157,19 @@ class Pipeline:
     def _stage(self, name: str, tasks: Sequence[Task[Any]]) -> None:
         self._result.work[name.lower()] = len(tasks)
         self._workers.run(name, tasks)
+
+    def _probes(self, selections: Mapping[Machine, Selection]) -> dict[Machine, Probes]:
+        inputs = list(dict.fromkeys(member.features for member in self._ensemble.members))
+        probes = {m: choose_probes(own, self._alarms) for m, own in selections.items()}
+        tasks = [
+            task
+            for machine, own in probes.items()
+            for task in probe_tasks(
+                own, selections[machine], inputs, self._alarms.plant, self._cache
+            )
+        ]
+        self._workers.run("Planting", tasks)
+        return probes
 
     def _batches(self, sources: Sequence[Source], earlier: Sequence[Batch]) -> list[Batch]:
         runs: dict[tuple[Machine, str], list[Source]] = defaultdict(list)
@@ -158,8 +189,9 @@ class Pipeline:
             self._segmenters(normal, earlier[0].segmenter.rate if earlier else None) | known
         )
         self._result.rate = next(iter(segmenters.values())).rate
+        additions = {batch.machine: batch.addition + 1 for batch in earlier}
         new = [
-            replace(batch, confirmed=machine in known)
+            replace(batch, addition=additions.get(machine, 0))
             for (machine, _), run in runs.items()
             if machine in segmenters
             for batch in make_batches(run, segmenters[machine], self._decoders)

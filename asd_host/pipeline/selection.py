@@ -1,6 +1,5 @@
 """Which of a machine's normal clips are trained on, and which are held out from which fit."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +21,8 @@ from asd_host.wording import listed
 FEWEST_CLIPS = 2
 NEVER = -1
 """The fold of a clip that is not held out."""
+_FOLD_SECONDS = 10.0
+"""Sound within this time shares its background, so a fold should be no shorter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,10 @@ class TrainingClip:
     def __str__(self) -> str:
         return place(self.recording.name, self.start)
 
+    def samples(self) -> Array:
+        batch = self.batch
+        return batch.segmenter.read_span(self.recording.path, self.start, self.end, batch.decoders)
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
@@ -44,9 +49,7 @@ class TrainingSet:
     machine: Machine
     clips: tuple[TrainingClip, ...]
     order: Array
-    """Folds are cut from the clips in this order. Clips with equal values stay together."""
-    groups: Array
-    """For each clip, the index of the first in the group that is held out with it."""
+    """Folds are cut from the clips in this order."""
 
     @cached_property
     def key(self) -> str:
@@ -54,31 +57,31 @@ class TrainingSet:
             (clip.batch.key, clip.row, clip.recording.domain, dict(clip.recording.attributes))
             for clip in self.clips
         ]
-        order = self.order.tolist(), self.groups.tolist()
-        return key_of(self.machine.type, self.machine.id, shown, order)
+        return key_of(self.machine.type, self.machine.id, shown, self.order.tolist())
 
     @cached_property
     def seconds(self) -> float:
         return sum(clip.end - clip.start for clip in self.clips)
 
     def folds(self, holdout: str) -> Array:
-        """For each clip, the fit that leaves it out. Each DCASE domain gives its share."""
-        firsts, group_of = np.unique(self.groups, return_inverse=True)
-        domains = np.array([self.clips[index].recording.domain or "" for index in firsts])
+        """For each clip, the fit that leaves it out. Each DCASE domain gives its share.
+
+        They follow the sound, and not the files in which it came.
+        """
+        domains = np.array([clip.recording.domain or "" for clip in self.clips])
         folds = np.full(len(domains), NEVER)
+        wanted = min(max(round(self.seconds / _FOLD_SECONDS), 5), 10) if len(domains) <= 200 else 5
         for domain in np.unique(domains):
-            count = int((domains == domain).sum())
-            if count > 1:
-                own = self.order[firsts][domains == domain]
-                ranks = np.searchsorted(np.sort(own), own)
+            if (count := int((domains == domain).sum())) > 1:
+                ranks = self.order[domains == domain].argsort(kind="stable").argsort()
                 folds[domains == domain] = (
-                    _contiguous_folds(count, 10 if len(domains) <= 200 else 5)
+                    _contiguous_folds(count, wanted)
                     if holdout == "cross-fit"
                     else _one_split(count)
                 )[ranks]
         if (folds == NEVER).all():  # one clip of each domain
             folds[-1] = 0
-        return folds[group_of]
+        return folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,7 @@ class Selection:
     statistics: Array
     conditions: Array
     """Each clip's operating condition."""
+    additions: Array
     left_out: dict[str, str]
     """The reason, by name, for each recording that gave no usable clip."""
     notes: list[str]
@@ -137,13 +141,13 @@ def select(
         notes.append(f"{machine}: left out as repeats: {listed(clips[index] for index in copies)}")
         keep = sorted(first.values())
     statistics = statistics[keep]
-    grouping = _grouped(statistics, alarms, cache) if keep else Grouping(np.empty(0), np.empty(0))
-    conditions = grouping.conditions
     used = tuple(clips[index] for index in keep)
-    training = TrainingSet(
-        machine, used, grouping.order, _held_out_together(used, conditions.tolist())
+    additions = np.array([clip.batch.addition for clip in used], int)
+    grouping = (
+        _grouped(statistics, additions, alarms, cache) if keep else Grouping(additions, additions)
     )
-    return Selection(training, statistics, conditions, left_out, notes)
+    training = TrainingSet(machine, used, grouping.order)
+    return Selection(training, statistics, grouping.conditions, additions, left_out, notes)
 
 
 def scope_groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[str, list[Machine]]]:
@@ -157,32 +161,18 @@ def scope_groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[st
         yield name(members[0]), members
 
 
-def _grouped(statistics: Array, alarms: AlarmMethod, cache: Cache) -> Grouping:
+def _grouped(statistics: Array, additions: Array, alarms: AlarmMethod, cache: Cache) -> Grouping:
     """Cached, since grouping compares clips pair by pair."""
-    key = key_of(xxhash.xxh3_128_hexdigest(statistics.data), host_code(alarms.group.__module__))
+    key = key_of(
+        xxhash.xxh3_128_hexdigest(statistics.data),
+        additions.tolist(),
+        host_code(alarms.group.__module__),
+    )
     if cache.has("clips", key):
         return Grouping(**cache.get("clips", key))
-    grouping = alarms.group(statistics)
+    grouping = alarms.group(statistics, additions)
     cache.put("clips", key, vars(grouping))
     return grouping
-
-
-def _held_out_together(clips: Sequence[TrainingClip], conditions: Sequence[int]) -> Array:
-    """A recording's windows share its background, so they are held out together.
-
-    Not so where it has much of an operating condition's sound: the rest would not stand in for it.
-    """
-    takes = [
-        (id(clip.recording), condition) for clip, condition in zip(clips, conditions, strict=True)
-    ]
-    sizes, totals = Counter(takes), Counter(conditions)
-    first: dict[tuple[int, int], int] = {}
-    return np.array(
-        [
-            first.setdefault(take, index) if 3 * sizes[take] <= totals[take[1]] else index
-            for index, take in enumerate(takes)
-        ]
-    )
 
 
 def _contiguous_folds(count: int, folds: int) -> Array:

@@ -13,7 +13,9 @@ import numpy as np
 
 from asd_host.contract import Array, Explanation
 from asd_host.errors import Cause, Refusal
+from asd_host.pipeline.alarm import Reading
 from asd_host.pipeline.baseline import Baseline
+from asd_host.pipeline.events import KIND_OF_CAUSE, Kind
 from asd_host.pipeline.members import MemberScore
 
 Fuse: TypeAlias = Callable[[Array, str], float]
@@ -45,6 +47,7 @@ class ScoredClip:
     statistics: Array
     members: Array
     """Raw scores, ``(members,)``."""
+    reading: Reading
     score: float = math.nan
     refusal: Refusal | None = None
     """Why there is no score."""
@@ -56,16 +59,16 @@ def score_clip(clip: MeasuredClip, baseline: Baseline, fuse: Fuse, where: str) -
     members = clip.raw_scores()
     measured = clip.start, clip.end, clip.statistics, members
     if refusal := baseline.alarm.refusal(clip.statistics):
-        return ScoredClip(*measured, refusal=refusal)
+        return ScoredClip(*measured, Reading(KIND_OF_CAUSE[refusal.cause]), refusal=refusal)
     if math.isnan(score := fuse(members, where)):
-        return ScoredClip(*measured, refusal=_DIGITAL_SILENCE)
+        return ScoredClip(*measured, Reading(Kind.SILENT), refusal=_DIGITAL_SILENCE)
     if clip.members[0].halves:
         halves = [fuse(half, where) for half in np.transpose([m.halves for m in clip.members])]
         share = (clip.end - clip.start) / baseline.clip_seconds
         score = length_corrected(score, halves, share, baseline.median_score)
-    if score > baseline.alarm.threshold:
-        return ScoredClip(*measured, score, explanation=clip.explain(baseline.top_member(members)))
-    return ScoredClip(*measured, score)
+    reading = baseline.alarm.read(score, clip.statistics)
+    explanation = clip.explain(baseline.top_member(members)) if reading.by_score else None
+    return ScoredClip(*measured, reading, score, explanation=explanation)
 
 
 def length_corrected(score: float, halves: Sequence[float], share: float, median: float) -> float:

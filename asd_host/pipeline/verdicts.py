@@ -4,14 +4,17 @@ import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
 from asd_host.contract import Array, Machine
 from asd_host.errors import Refusal
+from asd_host.pipeline.alarm import Reading
 from asd_host.pipeline.baseline import Baseline
-from asd_host.pipeline.events import Event, Kind
+from asd_host.pipeline.conditions import Condition
+from asd_host.pipeline.events import KIND_OF_CAUSE, Event, Kind
 from asd_host.pipeline.step import ScoredClip
 from asd_host.recordings import Recording
 
@@ -29,6 +32,7 @@ class ClipScores:
     """NaN where there is none."""
     members: Array
     """Raw scores, ``(clips, members)``."""
+    readings: Sequence[Reading] = ()
 
 
 _NO_CLIPS = ClipScores(np.empty(0), np.empty(0), np.empty(0), np.empty((0, 0)))
@@ -49,6 +53,12 @@ class Verdict:
     clip_scores: ClipScores = field(default=_NO_CLIPS, repr=False)
     model: str = ""
     """The id of the model that gave it."""
+    threshold: float = math.nan
+    """The one that applied to the score. NaN where none did, as for a stop."""
+    time: datetime | None = None
+    """When the recording was made."""
+    condition: Condition | None = None
+    """The machine's, after this recording. None where it has no time."""
 
     @property
     def path(self) -> Path:
@@ -66,7 +76,24 @@ class Verdict:
     @property
     def alarm(self) -> bool | None:
         """None where there is no score: that is no sign of health."""
-        return None if self.refusal else bool(self.events)
+        return None if self.refusal else any(not event.expected for event in self.events)
+
+    @property
+    def kind(self) -> Kind | None:
+        """Of the most serious event, or of the bad signal that left it without a score."""
+        if self.refusal:
+            return KIND_OF_CAUSE.get(self.refusal.cause)
+        return self._worst().kind if self.events else None
+
+    @property
+    def finding(self) -> str:
+        """That in words."""
+        if self.refusal:
+            return self.status if self.kind else ""
+        return str(self._worst()) if self.events else ""
+
+    def _worst(self) -> Event:
+        return min(self.events, key=lambda event: (list(Kind).index(event.kind), -event.score))
 
     @property
     def clips(self) -> Array:
@@ -87,9 +114,9 @@ def decide(
         end=np.array([clip.end for clip in clips]),
         score=np.array([clip.score for clip in clips]),
         members=np.array([clip.members for clip in clips]),
+        readings=[clip.reading for clip in clips],
     )
-    statistics = np.array([clip.statistics for clip in clips])
-    events = baseline.alarm.events(table.start, table.end, table.score, statistics)
+    decision = baseline.alarm.decide(clips)
     highest = table.members[table.score == table.score].max(axis=0).tolist()
     return Verdict(
         recording,
@@ -98,10 +125,11 @@ def decide(
         dict(zip(baseline.members, highest, strict=True)),
         tuple(
             _explained(event, clips[event.peak], baseline, recording.name, model)
-            for event in events
+            for event in decision.events
         ),
         table,
         model,
+        decision.threshold,
     )
 
 
@@ -117,8 +145,7 @@ class EventStream:
     def push(self, clip: ScoredClip) -> list[Event]:
         index = self._recent[-1][0] + 1 if self._recent else 0
         self._recent.append((index, clip))
-        found = self._tracker.push(clip.start, clip.end, clip.score, clip.statistics)
-        events = list(map(self._explain, found))
+        events = list(map(self._explain, self._tracker.push(clip)))
         if self._worst and clip.score > self._worst[1].score:
             self._worst = index, clip
         return events
@@ -139,7 +166,7 @@ def _explained(
 ) -> Event:
     """With its origin, and for a fault the member that detected it and that one's explanation."""
     event = replace(event, source=source, machine=baseline.machine, model=model)
-    if event.kind is not Kind.FAULT:
+    if event.kind is not Kind.FAULT or not peak.reading.by_score:
         return event
     member = list(baseline.members)[baseline.top_member(peak.members)]
     return replace(event, member=member, change=peak.explanation or event.change)

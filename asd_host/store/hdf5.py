@@ -1,7 +1,7 @@
 """Arrays and JSON in HDF5, checksummed, and safe to read from a stranger's file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -70,13 +70,13 @@ def write_state(group: h5py.Group, state: State) -> None:
         _write_array(group, _JSON, np.frombuffer(json.dumps(plain).encode(), np.uint8))
 
 
-def read_state(group: h5py.Group) -> State:
-    """What ``write_state`` stored."""
+def read_state(group: h5py.Group, only: Container[str] | None = None) -> State:
+    """What ``write_state`` stored. ``only`` names the arrays wanted."""
     state = {}
     for name in group:
         if name == _JSON:
             state.update(json.loads(_read_array(group, name, MAX_JSON_BYTES).tobytes()))
-        else:
+        elif only is None or name in only:
             state["" if name == "%" else unquote(name)] = _read_array(group, name, MAX_ARRAY_BYTES)
     return state
 

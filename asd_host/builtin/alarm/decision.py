@@ -1,195 +1,183 @@
-"""One machine's alarm: calibrating it, storing it, and deciding on a recording."""
+"""One machine's alarm: reading a clip against its condition's limits, and judging a recording."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from asd_host.builtin.alarm.profiles import GONE_DB, Profile, Profiles
-from asd_host.builtin.alarm.reference import Reference
+from asd_host.audio.statistics import BANDS, LEVEL, MEAN, RATE, band_edges
+from asd_host.builtin.alarm.limits import highest_rate
+from asd_host.builtin.alarm.operating import is_stopped, shape_distances
+from asd_host.builtin.alarm.reference import Limits, all_limits
 from asd_host.builtin.alarm.signal_quality import SignalQuality
-from asd_host.builtin.alarm.tail import Tail
-from asd_host.builtin.alarm.tracker import FALSE_EVENTS_PER_DAY, Stretch, Tracker
-from asd_host.contract import Array
+from asd_host.builtin.alarm.stretches import STRONG, Stretches
+from asd_host.contract import Array, Explanation
 from asd_host.errors import Refusal
-from asd_host.model.schema import AlarmEntry, ProfileEntry, SignalEntry, TailEntry
-from asd_host.pipeline.alarm import NormalClips
+from asd_host.pipeline.alarm import Decision, HeldOutRate, NormalClips, Reading
 from asd_host.pipeline.events import Event, Kind
+from asd_host.pipeline.step import ScoredClip
+from asd_host.wording import counted
 
-FEW_CLIPS = 6
-"""A recording of up to this many clips gets one verdict, at the false-alarm rate of one clip."""
-_OFFSET = 1.5  # times its excess: the scores of a seldom-recorded condition also scatter more
+_WHOLE_SECONDS, _WHOLE_CLIPS = 30.0, 6
+"""A recording within either is also read as a whole, at the false-alarm rate of one clip."""
+_LASTING_LEVEL_DB = 0.3
+"""The least change of level that counts towards an incident: a microphone's own drift."""
 
 
-@dataclass(frozen=True)
 class Alarm:
-    """Decides, from fused scores and statistics, whether one machine's sound is normal."""
+    def __init__(self, normal: NormalClips, false_alarm_rate: float) -> None:
+        self._normal, self.false_alarm_rate = normal, false_alarm_rate
+        self._signal = SignalQuality.fit(normal.statistics)
+        self._limits = {1: all_limits(normal, false_alarm_rate, 1)}
+        conditions = self._limits[1]
+        self._spectra = np.stack([each.centre[MEAN] for each in conditions])
+        self._running = np.stack([each.centre for each in conditions if not each.standing])
+        self._usual = next(each for each in conditions if not each.standing)
+        self._stands = any(each.standing for each in conditions)
 
-    false_alarm_rate: float
-    """The share of normal clips that was asked to score over the threshold."""
-    notes: tuple[str, ...]
-    """What the user should know about this fit, in whole sentences."""
-    clip_seconds: float
-    reference: Reference
-    false_events_per_day: float = FALSE_EVENTS_PER_DAY
-    """What to expect in long recordings of sound that is as steady as the normal sound was."""
+    @property
+    def threshold(self) -> float:
+        """Of the commonest operating condition."""
+        return self._usual.threshold
+
+    @property
+    def level_db(self) -> float:
+        return self._usual.level
+
+    @property
+    def bandwidth_hz(self) -> float:
+        return self._signal.bandwidth_hz
 
     @cached_property
-    def threshold(self) -> float:
-        return self.reference.tail.score(self.false_alarm_rate)
-
-    @classmethod
-    def fit(
-        cls,
-        scores: Array,
-        statistics: Array,
-        *,
-        rate: int,
-        false_alarm_rate: float,
-        clip_seconds: float,
-        offsets: Array | float = 0.0,
-    ) -> Self:
-        """From held-out fused normal scores in time order, and the normal clips' statistics.
-
-        ``offsets`` say, for each row of statistics, how much higher such a clip may score.
-        """
-        scores = np.asarray(scores, np.float64)
-        profiles = Profiles.fit(statistics, np.broadcast_to(offsets, len(statistics)))
-        reference = Reference(SignalQuality.fit(statistics), profiles, Tail.fit(scores))
-        notes = tuple(_notes(reference, rate, false_alarm_rate, clip_seconds))
-        return cls(false_alarm_rate, notes, clip_seconds, reference)
-
-    @classmethod
-    def load(cls, entry: AlarmEntry, clip_seconds: float) -> Self:
-        reference = Reference(
-            SignalQuality(**dict(entry.signal)),
-            Profiles(
-                tuple(Profile(**dict(profile)) for profile in entry.profiles),
-                entry.level_margin_db,
-                entry.shape_tolerance_db,
-            ),
-            Tail(**dict(entry.tail)),
+    def held_out(self) -> HeldOutRate:
+        normal = self._normal
+        rows = np.flatnonzero(~np.isnan(normal.scores))
+        readings = [self.read(normal.scores[row], normal.statistics[row]) for row in rows]
+        alarms = sum(each.kind is not None and not each.expected for each in readings)
+        worth = min(1.0, sum(each.independent for each in self._limits[1]) / len(rows))
+        count = max(1, round(worth * len(rows)))
+        return HeldOutRate(
+            len(rows), alarms, highest_rate(min(math.ceil(worth * alarms), count), count)
         )
-        return cls(entry.false_alarm_rate, entry.notes, clip_seconds, reference)
 
-    def entry(self) -> AlarmEntry:
-        profiles = self.reference.profiles
-        return AlarmEntry(
-            false_alarm_rate=self.false_alarm_rate,
-            tail=TailEntry(**asdict(self.reference.tail)),
-            signal=SignalEntry(**asdict(self.reference.signal)),
-            profiles=tuple(ProfileEntry(**asdict(profile)) for profile in profiles.groups),
-            level_margin_db=profiles.margin_db,
-            shape_tolerance_db=profiles.tolerance_db,
-            notes=self.notes,
-        )
+    @property
+    def notes(self) -> Iterator[str]:
+        normal, clips = self._normal, len(self._normal.scores)
+        # The highest of n scores shows a rate of 1 / (n + 1), and nothing smaller.
+        if clips < (needed := math.ceil(1 / self.false_alarm_rate - 1)):
+            minutes = math.ceil(needed * normal.clip_seconds / 60)
+            yield (
+                f"{counted(clips, 'normal clip')} cannot show a false-alarm rate of "
+                f"{self.false_alarm_rate:g}, so the limits are extrapolated. At least "
+                f"{counted(minutes, 'minute')} of normal sound, from several days, would show it."
+            )
+        for each in self._limits[1]:
+            if each.standing:
+                drop = self._usual.level - each.level
+                yield f"Some of the normal sound is {drop:.0f} dB quieter: taken as standing still."
+        yield from self._signal.notes(normal.statistics.item(0, RATE))
 
     def refusal(self, statistics: Array) -> Refusal | None:
-        return self.reference.signal.refusal(statistics)
+        return self._signal.refusal(statistics)
 
-    def tracker(self) -> Tracker:
-        """Start following one long recording or stream."""
-        return Tracker(self.reference, self.threshold, self.clip_seconds)
+    def read(self, score: float, statistics: Array, pooled: int = 1) -> Reading:
+        """Read one clip, or the mean of ``pooled`` clips."""
+        level = statistics.item(LEVEL)
+        index, same_sound = self._condition(statistics, level)
+        if pooled not in self._limits:
+            self._limits[pooled] = all_limits(self._normal, self.false_alarm_rate, pooled)
+        limits = self._limits[pooled][index]
+        if is_stopped(statistics, self._running) or (limits.standing and same_sound):
+            drop = level - float(self._running[:, LEVEL].min())
+            return Reading(Kind.STOPPED, -1, level_db=drop, expected=self._stands)
+        return self._running_reading(score, level, index, limits, same_sound)
 
-    def events(self, starts: Array, ends: Array, scores: Array, statistics: Array) -> list[Event]:
-        """The events of one whole recording, in order of time. It alarms when there is any."""
-        if len(scores) > 1:
+    def change(self, reading: Reading, statistics: Array) -> Explanation:
+        """What differs from the operating condition, going by level and spectrum alone."""
+        rate = statistics.item(RATE)
+        if reading.kind is not Kind.FAULT:
+            return Explanation(0.0, rate / 2, reading.level_db)
+        change = statistics[MEAN] - self._spectra[reading.condition]
+        worst = int(np.abs(change).argmax())
+        weak = np.flatnonzero(change * np.sign(change[worst]) < abs(change[worst]) / 2)
+        first, stop = weak[weak < worst].max(initial=-1) + 1, weak[weak > worst].min(initial=BANDS)
+        low, high = band_edges(rate)[[first, stop]].tolist()
+        return Explanation(low, high, float(change[first:stop].mean()))
+
+    def tracker(self) -> Stretches:
+        return Stretches(self.change)
+
+    def decide(self, clips: Sequence[ScoredClip]) -> Decision:
+        events: list[Event] = []
+        if len(clips) > 1:
             tracker = self.tracker()
-            clips = zip(starts, ends, scores, statistics, strict=True)
-            found = [event for clip in clips for event in tracker.push(*clip)] + tracker.finish()
-            if final := [event for event in found if not event.ongoing]:
-                return sorted(final, key=lambda event: event.start)
-        return self._as_a_whole(starts, ends, scores, statistics) if len(scores) else []
-
-    def _as_a_whole(
-        self, starts: Array, ends: Array, scores: Array, statistics: Array
-    ) -> list[Event]:
-        """The verdict on a recording that is too short to establish an event by persistence."""
-        reference, count = self.reference, len(scores)
-        net = [
-            s - reference.profiles.threshold_offset(r)
-            for s, r in zip(scores.tolist(), statistics, strict=True)
-        ]
-        peak = net.index(max(net))
-        kind = reference.state(net[peak], statistics[peak], self.threshold)
-        few = count <= FEW_CLIPS
-        if sum(net) / count > self.threshold or (
-            kind
-            and few
-            and all(reference.state(net[peak], row, self.threshold) for row in statistics)
-        ):
-            first, last = 0, -1
-        elif 1 < count <= FEW_CLIPS and net[peak] > reference.tail.score(
-            self.false_alarm_rate / count
-        ):
-            first = last = peak
-        else:
-            return []
-        span = float(starts[first]), float(ends[last])
-        return [
-            Stretch(kind or Kind.FAULT, *span, float(scores[peak]), peak, statistics[peak]).event(
-                reference
+            found = [event for clip in clips for event in tracker.push(clip)] + tracker.finish()
+            events = sorted((e for e in found if not e.ongoing), key=lambda event: event.start)
+        peak = max((clip for clip in clips if not clip.refusal), key=lambda clip: clip.score)
+        short = len(clips) <= _WHOLE_CLIPS or clips[-1].end <= _WHOLE_SECONDS
+        if short and not events and len({clip.reading.condition for clip in clips}) == 1:
+            score = sum(clip.score for clip in clips) / len(clips)
+            mean = (
+                np.mean([clip.statistics for clip in clips], axis=0)
+                if clips[1:]
+                else peak.statistics
             )
-        ]
+            whole = self.read(score, mean, len(clips)) if clips[1:] else peak.reading
+            if whole.kind:
+                span = clips[0].start, clips[-1].end
+                change = self.change(whole, mean)
+                event = Event(
+                    *span, whole.kind, peak.score, clips.index(peak), change, **whole.event_fields()
+                )
+                return Decision(
+                    [event],
+                    whole.threshold
+                    if peak.score <= whole.threshold or whole.by_score
+                    else math.nan,
+                )
+        return Decision(events, _applied(events, clips, peak))
 
+    def _condition(self, statistics: Array, level: float) -> tuple[int, bool]:
+        """The first condition that fits, else the nearest; and whether its sound is the same."""
+        conditions, bands = self._limits[1], statistics[MEAN]
+        distances = shape_distances(bands, self._spectra).tolist()
+        alike = [i for i, each in enumerate(conditions) if distances[i] <= each.shape_db]
+        if alike:
+            best = min(alike, key=lambda i: max(1, conditions[i].level_excess(level)))
+            if not conditions[best].standing or conditions[best].level_excess(level) <= 1:
+                return best, True
+        gaps = self._spectra - bands
+        squares = np.where([each.standing for each in conditions], np.inf, np.vecdot(gaps, gaps))
+        return int(squares.argmin()), False
 
-def calibrate(normal: NormalClips, false_alarm_rate: float) -> Alarm:
-    excess = _excess(normal.scores, normal.conditions)
-    kept = ~(normal.outliers.gross & ~normal.confirmed)
-    return Alarm.fit(
-        (normal.scores - excess)[~normal.outliers.mask & ~np.isnan(normal.scores)],
-        normal.statistics[kept],
-        offsets=_OFFSET * excess[kept],
-        rate=normal.rate,
-        false_alarm_rate=false_alarm_rate,
-        clip_seconds=normal.clip_seconds,
-    )
-
-
-def _excess(fused: Array, conditions: Array) -> Array:
-    """For each clip, how much higher its operating condition scores than the most usual one."""
-    excess, scored = np.zeros(len(fused)), ~np.isnan(fused)
-    usual = fused[scored & (conditions == 0)]
-    for condition in np.unique(conditions[conditions > 0]):
-        # A lone clip was scored by a model that was trained on nothing like it.
-        if len(own := fused[scored & (conditions == condition)]) > 1 and len(usual):
-            excess[conditions == condition] = max(
-                0, np.quantile(own, 0.75) - np.quantile(usual, 0.75)
-            )
-    return excess
-
-
-def _notes(
-    reference: Reference, rate: int, false_alarm_rate: float, clip_seconds: float
-) -> Iterator[str]:
-    clips = reference.tail.clips
-    # The highest of n scores shows a rate of 1 / (n + 1), and nothing smaller.
-    needed = math.ceil(
-        (1 / false_alarm_rate - 1) * math.sqrt(reference.tail.autocorrelation_time) - 1e-9
-    )
-    if clips < needed:
-        yield (
-            f"{clips} held-out normal clip{'s' * (clips > 1)} ({_duration(clips * clip_seconds)}) "
-            f"cannot show a false-alarm rate of {false_alarm_rate:g}, so the threshold and the "
-            "false events a day are extrapolated, and faint faults may be missed. "
-            f"At least {_minutes(needed * clip_seconds)} of normal sound would show it."
+    def _running_reading(
+        self, score: float, level: float, index: int, limits: Limits, same_sound: bool
+    ) -> Reading:
+        rise, shift = score - limits.score, level - limits.level
+        by_score, by_level = rise / (limits.threshold - limits.score), limits.level_excess(level)
+        kind = None
+        if by_score > 1 or by_level > 1:
+            kind = Kind.LEVEL if by_score <= 1 and same_sound else Kind.FAULT
+        lasting = min(by_level, abs(shift) / _LASTING_LEVEL_DB)
+        return Reading(
+            kind,
+            index,
+            threshold=limits.threshold,
+            strong=limits.score + STRONG * (limits.threshold - limits.score),
+            by_score=by_score > 1,
+            excess=max(by_score, by_level),
+            # The limits of level lie about three deviations out, and count as one: levels drift.
+            evidence=max(rise / limits.deviation, 3 * lasting - 2),
+            severity=max(rise / limits.unit, min(lasting, 1), shift if lasting > 1 else 0),
+            level_db=shift if by_level > 1 else 0.0,
         )
-    levels = [group.level_db for group in reference.profiles.groups]
-    if (drop := max(levels) - min(levels)) > GONE_DB:
-        yield (
-            f"Some of the normal sound is {drop:.0f} dB quieter than the loudest. If the machine "
-            "stood still then, a stop will pass as normal."
-        )
-    yield from reference.signal.notes(rate)
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else _minutes(seconds)
-
-
-def _minutes(seconds: float) -> str:
-    minutes = math.ceil(seconds / 60)
-    return f"{minutes} minute{'s' * (minutes > 1)}"
+def _applied(events: Sequence[Event], clips: Sequence[ScoredClip], peak: ScoredClip) -> float:
+    """The threshold that the highest score passed, or else had to pass. NaN where none applied."""
+    faults = [clips[event.peak].reading for event in events if event.kind is Kind.FAULT]
+    if passed := [reading.threshold for reading in faults if reading.by_score]:
+        return min(passed)
+    threshold = peak.reading.strong if len(clips) > 1 else peak.reading.threshold
+    return threshold if peak.score <= threshold else math.nan

@@ -7,7 +7,7 @@ import click
 
 import asd_host
 from asd_host.cli import terminal
-from asd_host.cli.options import PATH, cache_option, jobs_option, plugin_option
+from asd_host.cli.options import PATH, cache_option, date_order_option, jobs_option, plugin_option
 
 
 @click.command("run")
@@ -19,6 +19,7 @@ from asd_host.cli.options import PATH, cache_option, jobs_option, plugin_option
     metavar="DIR",
     help="Where the results go.  [default: runs/<manifest's name>]",
 )
+@date_order_option
 @jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run the tasks on this Dask cluster.")
 @cache_option

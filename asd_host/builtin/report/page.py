@@ -1,6 +1,6 @@
 """Putting the report together. Users' text reaches the page only through autoescaping."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import jinja2
 import numpy as np
@@ -11,6 +11,8 @@ from asd_host.builtin.report.timeline import timeline
 from asd_host.contract import Machine
 from asd_host.metrics.evaluation import TUNED, Evaluation
 from asd_host.model.loaded import LoadedModel
+from asd_host.pipeline.baseline import expectation
+from asd_host.pipeline.conditions import Status
 from asd_host.pipeline.verdicts import Verdict
 from asd_host.wording import clock, counted, duration
 
@@ -18,7 +20,11 @@ _MOST_ROWS = 200
 
 
 def render(
-    model: LoadedModel, verdicts: Sequence[Verdict], evaluation: Evaluation, channel: int
+    model: LoadedModel,
+    verdicts: Sequence[Verdict],
+    evaluation: Evaluation,
+    channel: int,
+    conditions: Mapping[Machine, Status],
 ) -> str:
     file = model.file
     scored: dict[Machine, list[Verdict]] = {}
@@ -29,6 +35,7 @@ def render(
     for machine in scored:
         state = file.machine_state(machine, "normal")
         normal[machine] = state["fused"][~np.isnan(state["fused"]) & ~state["odd"]]
+    machines = [model.machines[machine] for machine in scored or model.machines]
     width = 960 if len(scored) <= 2 else 470
     labelled = evaluation.fused.mean is not None
     templates = jinja2.Environment(
@@ -41,9 +48,10 @@ def render(
     templates.filters.update(clock=clock, counted=counted, duration=duration)
     return templates.get_template("page.html").render(
         contents=file.contents,
-        signal={machine: entry.alarm.signal for machine, entry in file.machines.items()},
+        conditions=list(conditions.values()),
+        expectation=expectation(machines),
         manifest=file.manifest,
-        machines=[model.machines[machine] for machine in scored or model.machines],
+        machines=machines,
         scored=sum(map(len, scored.values())),
         alarms=[verdict for verdict in verdicts if verdict.alarm],
         unscored=[verdict for verdict in verdicts if verdict.alarm is None],

@@ -16,7 +16,7 @@ _MOST_SHADED = 300
 
 
 def timeline(baseline: Baseline, normal: Array, verdicts: Sequence[Verdict], width: int) -> Chart:
-    """``normal`` are the held-out scores. The recordings are laid end to end, in name order."""
+    """``normal`` are the held-out scores. The recordings are laid end to end, in their order."""
     tables = [verdict.clip_scores for verdict in verdicts]
     offsets = np.cumsum([0, *(clips.end[-1] for clips in tables)])
     counts = [len(clips.score) for clips in tables]

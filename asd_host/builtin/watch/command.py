@@ -11,7 +11,13 @@ import click
 import asd_host
 from asd_host.builtin.watch.stopping import stop_on_signals
 from asd_host.cli import json_lines, terminal
-from asd_host.cli.options import PATH, channel_option, machine_option, plugin_option
+from asd_host.cli.options import (
+    PATH,
+    channel_option,
+    date_order_option,
+    machine_option,
+    plugin_option,
+)
 from asd_host.errors import UsageError
 
 CONTRACT = 1
@@ -39,7 +45,12 @@ CONTRACT = 1
 @click.option("--rate", type=click.IntRange(1), help="Raw PCM: Hz.  [default: the model's]")
 @click.option("--channels", type=click.IntRange(1), default=1, help="Raw PCM: how many channels.")
 @click.option("--format", default="s16le", show_default=True, help="Raw PCM: the sample format.")
-@click.option("--state", type=PATH, metavar="FILE", help="Folder: the list of scored files.")
+@click.option(
+    "--state",
+    type=PATH,
+    metavar="FILE",
+    help="Keep conditions, and a folder's list of scored files, here.",
+)
 @click.option(
     "--settle",
     type=click.FloatRange(0),
@@ -48,6 +59,7 @@ CONTRACT = 1
     help="Folder: seconds without change after which a file is complete.",
 )
 @click.option("--once", is_flag=True, help="Folder: score what is new, then end.")
+@date_order_option
 @machine_option
 @channel_option
 @plugin_option
@@ -59,8 +71,10 @@ def command(model_path: Path, source: str, plugins: tuple[Path, ...], **options:
     """
     from threadpoolctl import threadpool_limits
 
+    from asd_host.pipeline.baseline import expectation
+
     pcm = {name: options.pop(name) for name in ("rate", "channels", "format")}
-    folder = {name: options.pop(name) for name in ("state", "settle", "once")}
+    folder = {name: options.pop(name) for name in ("date_order", "settle", "once")}
     if source == "-" and sys.stdin and sys.stdin.isatty():
         raise UsageError("standard input is a terminal. Pipe sound into it, as from arecord.")
     out, unscored = sys.stdout, False
@@ -70,10 +84,12 @@ def command(model_path: Path, source: str, plugins: tuple[Path, ...], **options:
         json_lines.print_verdict(verdict, out)
         unscored |= verdict.alarm is None
 
-    def notify(notice: "asd_host.Event | asd_host.Heartbeat | str") -> None:
+    def notify(notice: "asd_host.Status | asd_host.Event | asd_host.Heartbeat | str") -> None:
         nonlocal unscored
         if isinstance(notice, str):
             terminal.note(notice)
+        elif isinstance(notice, asd_host.Status):
+            json_lines.print_status(notice, out)
         elif isinstance(notice, asd_host.Heartbeat):
             json_lines.print_line(out, "heartbeat", **vars(notice))
         else:
@@ -84,7 +100,7 @@ def command(model_path: Path, source: str, plugins: tuple[Path, ...], **options:
     with stop_on_signals() as stop, redirect_stdout(sys.stderr):
         model = asd_host.load_model(model_path, plugins=plugins)
         threadpool_limits(1)
-        terminal.note(terminal.expectation(model, model.machines))
+        terminal.note(expectation(model.machines.values()))
         options |= {"notify": notify, "stop": stop}
         if source != "-":
             asd_host.watch_folder(model, source, handle, **folder, **options)

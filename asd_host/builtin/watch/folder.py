@@ -16,6 +16,8 @@ from asd_host.builtin.watch.kept_audio import KEPT_SECONDS, Keeper
 from asd_host.builtin.watch.ledger import Ledger
 from asd_host.builtin.watch.liveness import Every, Liveness, Rhythm
 from asd_host.builtin.watch.options import WatchOptions
+from asd_host.builtin.watch.recorded import Clock, RecordingTimes
+from asd_host.builtin.watch.trackers import Trackers
 from asd_host.contract import Machine
 from asd_host.errors import Cause, Refusal, UnreadableRecording, UsageError
 from asd_host.model.loaded import LoadedModel
@@ -39,8 +41,8 @@ def follow_folder(
     folder: Path,
     handle: Callable[[Verdict], object],
     options: WatchOptions,
+    clock: Clock,
     *,
-    state: Path | None,
     settle: float,
     once: bool,
 ) -> None:
@@ -51,9 +53,9 @@ def follow_folder(
     with ExitStack() as stack, suppress(_Stopped):
         current = CurrentModel(model, options.machine, options.channel, options.notify)
         stack.callback(current.close)
-        state = state or _default_state(model, folder, options)
+        state = options.state or _default_state(model, folder, options)
         ledger = stack.enter_context(closing(Ledger(state, options.notify)))
-        _FolderWatch(current, folder, ledger, options, settle).run(handle, once)
+        _FolderWatch(current, folder, ledger, clock, options, settle).run(handle, once)
 
 
 class _FolderWatch:
@@ -62,6 +64,7 @@ class _FolderWatch:
         current: CurrentModel,
         folder: Path,
         ledger: Ledger,
+        clock: Clock,
         options: WatchOptions,
         settle: float,
     ) -> None:
@@ -71,9 +74,13 @@ class _FolderWatch:
         self._liveness: dict[Machine, Liveness] = {}
         self._rhythms: dict[Machine, Rhythm] = defaultdict(Rhythm)
         self._heartbeat = Every(options.heartbeat)
+        self._trackers = Trackers(options, ledger)
+        self._times = RecordingTimes(folder, clock, options.notify)
         self._enlist()
         decoders, notify = current.model.decoders, options.notify
-        self._intake = Intake(folder, decoders, ledger, settle, notify, self._lose, self._patience)
+        self._intake = Intake(
+            folder, decoders, ledger, self._times, settle, notify, self._lose, self._patience
+        )
 
     def run(self, handle: Callable[[Verdict], object], once: bool) -> None:
         intake, poll = self._intake, Every(POLL_SECONDS)
@@ -97,18 +104,25 @@ class _FolderWatch:
         if self._options.stop.is_set():
             raise _Stopped
         if self._heartbeat.due():
-            for liveness in self._liveness.values():
-                self._options.notify(liveness.heartbeat(self._current.model.id, len(self._intake)))
+            for machine, liveness in self._liveness.items():
+                model, condition = self._current.model.id, self._trackers[machine].condition
+                self._options.notify(liveness.heartbeat(model, condition, len(self._intake)))
 
     def _take(self, ready: Ready, handle: Callable[[Verdict], object]) -> None:
         verdict = self._score(ready.path)
         if not self._intake.accepts(ready, verdict):
             return
-        if liveness := self._liveness.get(verdict.machine):
+        machine, recorded = verdict.machine, self._times.settled(ready.path, ready.file.recorded)
+        verdict = replace(self._with_audio(verdict), time=recorded)
+        if liveness := self._liveness.get(machine):
             seconds = verdict.clip_scores.end.max(initial=0)
-            self._rhythms[verdict.machine].delivered(ready.file.found, seconds)
+            self._rhythms[machine].delivered(ready.file.found, seconds)
             self._announce(liveness.arrived(time.monotonic() - self._began))
-        handle(self._with_audio(verdict))
+            changes = self._trackers[machine].update(verdict)
+            handle(replace(verdict, condition=self._trackers[machine].condition))
+            self._trackers.tell(machine, changes)
+        else:
+            handle(verdict)
         self._intake.enter(ready, verdict)
 
     def _score(self, path: Path) -> Verdict:
@@ -145,6 +159,7 @@ class _FolderWatch:
         return replace(verdict, events=tuple(events))
 
     def _enlist(self) -> None:
+        self._trackers.enlist(self._current.model, self._current.machines)
         self._liveness = {
             machine: self._liveness.get(machine) or Liveness(str(self._folder), machine)
             for machine in self._current.machines
@@ -188,6 +203,8 @@ class _FolderWatch:
     def _announce(self, events: Iterable[Event]) -> None:
         for event in events:
             self._options.notify(replace(event, model=self._current.model.id))
+            if event.ongoing and event.machine:
+                self._trackers.lose(event.machine, str(event))
 
 
 def _default_state(model: LoadedModel, folder: Path, options: WatchOptions) -> Path:

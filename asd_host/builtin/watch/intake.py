@@ -13,6 +13,7 @@ from asd_host.audio.decoding import Decoders
 from asd_host.builtin.watch.ledger import Entry, Ledger
 from asd_host.builtin.watch.notices import Notify
 from asd_host.builtin.watch.pending import Pending, PendingFiles
+from asd_host.builtin.watch.recorded import RecordingTimes
 from asd_host.builtin.watch.scanner import Changes, Scanner
 from asd_host.errors import Cause, UnreadableRecording
 from asd_host.pipeline.verdicts import Verdict
@@ -42,6 +43,7 @@ class Intake:
         folder: Path,
         decoders: Decoders,
         ledger: Ledger,
+        times: RecordingTimes,
         settle: float,
         notify: Notify,
         lose: Callable[[str, str], object],
@@ -52,7 +54,7 @@ class Intake:
         """
         self._folder, self._decoders, self._ledger, self._settle = folder, decoders, ledger, settle
         self._notify, self._lose, self._patience = notify, lose, patience
-        self._scanner = Scanner(folder, decoders.suffixes)
+        self._times, self._scanner = times, Scanner(folder, decoders.suffixes)
         self._pending = PendingFiles(settle)
         self._failed: dict[str, Stamp] = {}  # for a cause that a restart or a new model may mend
         self._recent: deque[str] = deque(maxlen=_RECENT_FILES)
@@ -68,7 +70,7 @@ class Intake:
         """The first look. Returns all the recordings that are there, scored or not."""
         changes = self._scanner.poll()
         stamps = self._stamps(changes.files)
-        self._queue(stamps)
+        self._queue(stamps, arriving=False)
         self._name_others(_passed_over(changes, stamps))
         self._unreadable(changes.unreadable)
         return stamps
@@ -92,7 +94,7 @@ class Intake:
 
     def retry_failed(self) -> None:
         failed, self._failed = self._failed, {}
-        self._queue(self._stamps(failed))
+        self._queue(self._stamps(failed), arriving=False)
 
     def next(self) -> Ready | None:
         """The next file to score, or None if none is ready yet."""
@@ -140,7 +142,7 @@ class Intake:
         unseen = (name for name in names if name not in self._pending)
         return {name: stamp for name in unseen if (stamp := stamp_of(root + name))}
 
-    def _queue(self, stamps: dict[str, Stamp]) -> None:
+    def _queue(self, stamps: dict[str, Stamp], *, arriving: bool = True) -> None:
         new = {}
         for name, stamp in stamps.items():
             entry = self._ledger.get(_key(name))
@@ -149,7 +151,7 @@ class Intake:
                     new[name] = stamp
             elif entry.identity is None:  # trusted, and from now on followed like the others
                 self._ledger.enter(_key(name), Entry.of(stamp, None))
-        self._pending.add(new)
+        self._pending.add(new, self._times.of(new, arriving=arriving))
 
     def _reread(self, stamps: dict[str, Stamp]) -> None:
         """Slowly take the digests that old entries lack, and check those that stamps cannot."""
@@ -166,7 +168,7 @@ class Intake:
                 if not entry.digest:
                     self._ledger.enter(_key(name), Entry.of(stamp, digest))
                 elif digest != entry.digest:
-                    self._pending.add({name: stamp})
+                    self._pending.add({name: stamp}, self._times.of({name: stamp}, arriving=True))
 
     def _changed(self, file: Pending, stamp: Stamp) -> None:
         file.stamp, file.unchanged_since = stamp, time.monotonic()

@@ -1,5 +1,6 @@
-"""Remembering, across restarts, which files of a watched folder have been scored."""
+"""Remembering, across restarts, which files have been scored, and each machine's condition."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -8,11 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asd_host.builtin.watch.notices import Notify
+from asd_host.contract import Machine
 from asd_host.errors import UsageError
 from asd_host.store.stamps import Stamp
 
 _APPLICATION_ID = 0x41534448  # "ASDH", in SQLite's header
-_UPGRADES = (["ALTER TABLE scored ADD COLUMN identity", "ALTER TABLE scored ADD COLUMN digest"],)
+_UPGRADES = (
+    ["ALTER TABLE scored ADD COLUMN identity", "ALTER TABLE scored ADD COLUMN digest"],
+    ["CREATE TABLE conditions (machine PRIMARY KEY, state)"],
+)
 """The statements that lead from each ``user_version`` to the next."""
 
 
@@ -40,6 +45,8 @@ class Ledger:
     def __init__(self, path: Path, notify: Notify) -> None:
         self._path, self._notify = path, notify
         self._unsaved: dict[bytes, Entry] = {}
+        self._conditions: dict[str, str] = {}
+        self._failing = False
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             self._database = sqlite3.connect(path, timeout=0, isolation_level=None)
@@ -57,18 +64,33 @@ class Ledger:
         return Entry(*row) if row else None
 
     def enter(self, name: str, entry: Entry) -> None:
-        """A full disk stops no alarm: what cannot be saved is kept in memory, and tried again."""
-        failing = bool(self._unsaved)
         self._unsaved[os.fsencode(name)] = entry
+        self.save()
+
+    def condition(self, machine: Machine) -> str | None:
+        """The state of the machine's tracker."""
+        query = "SELECT state FROM conditions WHERE machine = ?"
+        row = self._database.execute(query, (_machine_key(machine),)).fetchone()
+        return row[0] if row else None
+
+    def stage_condition(self, machine: Machine, state: str) -> None:
+        """Saved together with the next file, so that no file counts twice or not at all."""
+        self._conditions[_machine_key(machine)] = state
+
+    def save(self) -> None:
+        """A full disk stops no alarm: what cannot be saved is kept in memory, and tried again."""
         rows = [(key, e.size_and_time, e.identity, e.digest) for key, e in self._unsaved.items()]
+        write = self._database.executemany
         try:
             with self._transaction():
-                self._database.executemany("REPLACE INTO scored VALUES (?, ?, ?, ?)", rows)
+                write("REPLACE INTO scored VALUES (?, ?, ?, ?)", rows)
+                write("REPLACE INTO conditions VALUES (?, ?)", self._conditions.items())
         except sqlite3.Error as error:
-            if not failing:
+            if not self._failing:
                 self._notify(f"Cannot write {self._path}: {error}. A restart will repeat files.")
+            self._failing = True
         else:
-            self._unsaved.clear()
+            self._unsaved, self._conditions, self._failing = {}, {}, False
 
     def close(self) -> None:
         self._database.close()
@@ -99,3 +121,7 @@ class Ledger:
         with self._database:
             self._database.execute("BEGIN EXCLUSIVE")
             yield
+
+
+def _machine_key(machine: Machine) -> str:
+    return json.dumps([machine.type, machine.id])

@@ -10,6 +10,7 @@ from statistics import quantiles
 
 from asd_host.builtin.watch.notices import Heartbeat
 from asd_host.contract import Machine
+from asd_host.pipeline.conditions import Condition
 from asd_host.pipeline.events import Event, Kind
 from asd_host.wording import duration
 
@@ -58,9 +59,11 @@ class Liveness:
         self._count += 1
         return [replace(loss, end=position, ongoing=False, detail=detail)] if loss else []
 
-    def heartbeat(self, model: str, waiting: int = 0) -> Heartbeat:
+    def heartbeat(self, model: str, condition: Condition, waiting: int = 0) -> Heartbeat:
         quiet, lost = round(self.quiet_seconds, 1), self._loss is not None
-        return Heartbeat(self._source, self._machine, model, self._count, waiting, quiet, lost)
+        return Heartbeat(
+            self._source, self._machine, model, self._count, waiting, quiet, lost, condition
+        )
 
 
 class Rhythm:

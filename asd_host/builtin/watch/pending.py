@@ -3,6 +3,7 @@
 import heapq
 import time
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import count
 
 from asd_host.store.stamps import Stamp
@@ -15,6 +16,7 @@ BACKLOG_FILES = 100
 class Pending:
     name: str
     stamp: Stamp
+    recorded: datetime
     rank: tuple[int, int]
     found: float = field(default_factory=lambda: time.monotonic())
     unchanged_since: float = field(default_factory=lambda: time.monotonic())
@@ -40,11 +42,12 @@ class PendingFiles:
     def __contains__(self, name: str) -> bool:
         return name in self._files
 
-    def add(self, stamps: dict[str, Stamp]) -> None:
-        """Files that were found together, in order."""
+    def add(self, stamps: dict[str, Stamp], times: dict[str, datetime]) -> None:
+        """Files that were found together. They are taken in the order of ``times``."""
         due, backlog = time.monotonic() + self._settle, len(stamps) > BACKLOG_FILES
-        for name, stamp in stamps.items():
-            file = self._files[name] = Pending(name, stamp, (backlog, next(self._numbers)))
+        for name, recorded in times.items():
+            rank = backlog, next(self._numbers)
+            file = self._files[name] = Pending(name, stamps[name], recorded, rank)
             file.unchanged_since = file.found = due - self._settle
             heapq.heappush(self._resting, (due, file.rank, name))
 

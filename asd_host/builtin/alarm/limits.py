@@ -1,0 +1,109 @@
+"""How far a new normal value may lie from those seen: Student's prediction interval.
+
+Few values show their own scatter poorly, so it is shrunk towards a prior one, and their interval
+widens with the doubt that is left.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from asd_host.contract import Array
+
+_DEVIATIONS_PER_MAD = 1.4826
+_WINSOR_DEVIATIONS = 4.0
+_PRIOR_VALUES = 2
+"""The prior scatter counts as this many values. Tuned on `mimii` and `speeds`."""
+_LEAST_FOR_CORRELATION = 12
+
+
+@dataclass(frozen=True)
+class Spread:
+    centre: float
+    below: float
+    above: float
+    """Standard deviations of a new value, on either side."""
+    freedom: float
+    independent: float
+    """How many independent values those seen are worth."""
+
+    @classmethod
+    def of(cls, values: Array, prior: float, tail_freedom: float = math.inf) -> Self:
+        """From values in time order. ``tail_freedom`` allows for a heavy tail."""
+        centre = median(values)
+        deviations = values - centre
+        bound = _WINSOR_DEVIATIONS * max(_DEVIATIONS_PER_MAD * median(np.abs(deviations)), prior)
+        deviations = deviations.clip(-bound, bound)
+        independent = len(values) / _autocorrelation_time(deviations)
+        own = max(independent - 1, 0)
+        both = float(deviations @ deviations) / max(len(values) - 1, 1)
+
+        def side(sign: int) -> float:
+            half = np.maximum(sign * deviations, 0)
+            variance = max(both, 2 * float(half @ half) / len(values))  # skew widens one side
+            shrunk = (own * variance + _PRIOR_VALUES * prior**2) / (own + _PRIOR_VALUES)
+            return math.sqrt(shrunk * (1 + 1 / max(independent, 1)))
+
+        freedom = 1 / (1 / (own + _PRIOR_VALUES) + 1 / tail_freedom)
+        return cls(centre, side(-1), side(1), freedom, independent)
+
+    def upper(self, chance: float) -> float:
+        """The value that a new one exceeds with this chance."""
+        return self.centre + self.above * student_quantile(chance, self.freedom)
+
+    def lower(self, chance: float) -> float:
+        return self.centre - self.below * student_quantile(chance, self.freedom)
+
+
+def median(values: Array) -> float:
+    """As ``np.median``, whose first call imports ``numpy.ma`` and slows a short command."""
+    ordered, count = np.sort(values), len(values)
+    return (float(ordered[(count - 1) // 2]) + float(ordered[count // 2])) / 2
+
+
+def student_quantile(chance: float, freedom: float) -> float:
+    """The value that Student's t exceeds with this chance, of at most a half."""
+    log_chances, values = _student_tail(round(min(freedom, 200), 1))
+    return float(np.interp(math.log(chance), log_chances, values))
+
+
+def plausible_exceedances(count: int, chance: float) -> int:
+    """How many of ``count`` values may pass a right limit: the binomial's 90% quantile, or 1."""
+    return max(1, int(np.searchsorted(_binomial_cdf(count, chance), 0.9)))
+
+
+def highest_rate(hits: int, count: int) -> float:
+    """The highest rate that ``hits`` in ``count`` allow, at 95% (Clopper and Pearson)."""
+    low, high = 0.0, 1.0
+    for _ in range(20):
+        rate = (low + high) / 2
+        low, high = (rate, high) if _binomial_cdf(count, rate)[hits] > 0.05 else (low, rate)
+    return high
+
+
+def _binomial_cdf(count: int, chance: float) -> Array:
+    hits = np.arange(count)
+    steps = np.log((count - hits) / (hits + 1) * chance / (1 - chance))
+    return np.exp(count * math.log1p(-chance) + np.append(0, steps.cumsum())).cumsum()
+
+
+@cache
+def _student_tail(freedom: float) -> tuple[Array, Array]:
+    """Rising log chances and their values, by integrating the density over asinh(t)."""
+    edges = np.linspace(16, 0, 4001)
+    middles = (edges[1:] + edges[:-1]) / 2
+    density = np.cosh(middles) * (1 + np.sinh(middles) ** 2 / freedom) ** (-(freedom + 1) / 2)
+    tail = density.cumsum()
+    return np.log(np.maximum(tail / tail[-1] / 2, 1e-300)), np.sinh(edges[1:])
+
+
+def _autocorrelation_time(deviations: Array) -> float:
+    """Of a first-order autoregression, from what chance cannot explain of its coefficient."""
+    count, power = len(deviations), float(deviations @ deviations)
+    if count < _LEAST_FOR_CORRELATION or not power:
+        return 1.0
+    rho = min(max(float(deviations[1:] @ deviations[:-1]) / power - count**-0.5, 0), 0.9)
+    return (1 + rho) / (1 - rho)

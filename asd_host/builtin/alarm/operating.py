@@ -1,0 +1,117 @@
+"""Operating conditions: the groups of normal clips that sound alike. Standing still is one.
+
+They are found here alone. Folds, outliers and limits all follow them.
+"""
+
+import numpy as np
+
+from asd_host.audio.statistics import BANDS, LEVEL, MEAN, RATE, band_edges
+from asd_host.contract import Array
+from asd_host.neighbours import squared_distances
+from asd_host.pipeline.alarm import Grouping
+
+RARE_SHARE = 12
+"""A sound that under one clip in this many has is rare."""
+SAME_SOUND_DB = 1.0
+"""Spectra that differ by less, RMS over the bands, are alike however steady the machine is."""
+
+_SAMPLE = 500
+_GAP = 3.0  # in usual k-NN distances. At 2, the takes of one speed of `speeds/pump` come apart.
+# A change of speed took off up to 17 dB in `speeds`; a stop takes off 26 or more in `days`.
+_STOP_DB = 18.0
+_BARE_STOP_DB = 8.0  # where what is left has no tones or resonances at all
+_BARE_DB = 0.7
+_SAME_MACHINE = 0.7  # correlation of fine structure: at most 0.44 in the stops of `days`
+
+
+def group(statistics: Array, additions: Array) -> Grouping:
+    """Sound that was added later joins an earlier condition only if it lies well inside it."""
+    conditions = np.full(len(statistics), -1)
+    for addition in np.unique(additions):
+        rows = np.flatnonzero(additions == addition)
+        clusters, earlier = _clusters(statistics[rows][:, MEAN]), conditions.copy()
+        for cluster in range(clusters.max() + 1):
+            own = rows[clusters == cluster]
+            hosts = (
+                c
+                for c in range(earlier.max() + 1)
+                if _inside(statistics[own], statistics[earlier == c])
+            )
+            conditions[own] = next(hosts, conditions.max() + 1)
+    # A new clip is in a condition that was trained on, so each is spread over all the folds.
+    order = np.empty(len(statistics))
+    _, parts = np.unique(np.stack([conditions, additions], axis=1), axis=0, return_inverse=True)
+    for part in range(parts.max() + 1):
+        count = np.count_nonzero(parts == part)
+        order[parts == part] = (np.arange(count) + 0.5) / count + 1e-9 * part
+    return Grouping(conditions, order)
+
+
+def standing_still(statistics: Array, conditions: Array) -> Array:
+    """Mark the clips of the conditions in which the machine does not run: bool ``(clips,)``."""
+    centres = np.stack(
+        [statistics[conditions == c].mean(axis=0) for c in range(conditions.max() + 1)]
+    )
+    # One loud noise must not make all the rest a standstill.
+    established = (occasions(conditions) >= 3) | (4 * np.bincount(conditions) >= len(conditions))
+    running = centres[np.where(established, centres[:, LEVEL], -np.inf).argmax()]
+    return np.array([is_stopped(centre, running[None]) for centre in centres])[conditions]
+
+
+def usual(statistics: Array, conditions: Array) -> Array:
+    return conditions == np.bincount(conditions, ~standing_still(statistics, conditions)).argmax()
+
+
+def is_stopped(row: Array, running: Array) -> bool:
+    """Whether sound is far quieter than each of the ``running`` rows, and is not the machine's."""
+    drop = running[:, LEVEL].min() - row[LEVEL]
+    if drop < _BARE_STOP_DB:
+        return False
+    own, *others = (_fine_structure(each) for each in (row, *running))
+    if any(
+        np.corrcoef(own, other)[0, 1] > _SAME_MACHINE
+        for other in others
+        if other.any() and own.any()
+    ):
+        return False
+    return bool(drop >= _STOP_DB or own.std() < _BARE_DB < min(other.std() for other in others))
+
+
+def occasions(conditions: Array) -> Array:
+    """For each condition, how many separate times it was recorded."""
+    return np.bincount(conditions[np.diff(conditions, prepend=-1) != 0])
+
+
+def shape_distances(bands: Array, centres: Array) -> Array:
+    """RMS dB between spectra ``(..., BANDS)``, whatever their gains."""
+    gaps = bands - centres
+    gaps = gaps - gaps.sum(axis=-1, keepdims=True) / BANDS
+    return np.sqrt(np.vecdot(gaps, gaps) / BANDS)
+
+
+def _clusters(bands: Array) -> Array:
+    """Single linkage: clips that no wide gap parts. They are numbered from the largest."""
+    known = bands[:: -(-len(bands) // _SAMPLE)].astype(np.float64)
+    distances = np.sqrt(squared_distances(known, known) / BANDS)
+    k = min(max(1 + (len(known) > 4), len(known) // RARE_SHARE), len(known) - 1)
+    near = distances <= max(_GAP * np.median(np.partition(distances, k)[:, k]), SAME_SOUND_DB)
+    labels = np.arange(len(known))
+    while ((lowest := np.where(near, labels, labels[:, None]).min(axis=1)) != labels).any():
+        labels = lowest[lowest]
+    blocks = np.array_split(bands.astype(np.float64), len(bands) // 1000 + 1)
+    labels = labels[np.concatenate([squared_distances(b, known).argmin(axis=1) for b in blocks])]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+
+
+def _inside(added: Array, known: Array) -> bool:
+    centre = known[:, MEAN].mean(axis=0)
+    radius = max(SAME_SOUND_DB, np.quantile(shape_distances(known[:, MEAN], centre), 0.9))
+    low, high = np.quantile(known[:, LEVEL], [0.05, 0.95])
+    alike = np.median(shape_distances(added[:, MEAN], centre)) <= radius
+    return bool(alike and low <= np.median(added[:, LEVEL]) <= high)
+
+
+def _fine_structure(row: Array) -> Array:
+    """Each band's power density above that of its neighbours, in dB."""
+    density = row[MEAN] - 10 * np.log10(np.diff(band_edges(row.item(RATE))))
+    return density[3:-4] - np.convolve(density[:-1], np.full(7, 1 / 7), "valid")

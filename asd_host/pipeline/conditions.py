@@ -1,0 +1,87 @@
+"""A machine's condition, and an incident. docs/alarms.md says how they come about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Protocol
+
+from asd_host.contract import Machine
+
+if TYPE_CHECKING:
+    from asd_host.pipeline.alarm import Reading
+    from asd_host.pipeline.verdicts import Verdict
+
+
+class Condition(StrEnum):
+    NORMAL = "normal"
+    WARNING = "warning"
+    """A lasting change: plan a look."""
+    ALARM = "alarm"
+    """A lasting change that is large or growing fast: act now."""
+    STOPPED = "stopped"
+    UNKNOWN = "unknown"
+    """Nothing can be said: there is no data, or a bad signal."""
+
+
+@dataclass(frozen=True)
+class Incident:
+    """From the first warning to the return to normal. A stop or a gap does not end it."""
+
+    start: datetime
+    condition: Condition
+    """The highest that it has reached."""
+    finding: str = ""
+    end: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    """A machine's condition at one moment."""
+
+    machine: Machine
+    condition: Condition
+    previous: Condition | None = None
+    since: datetime | None = None
+    reason: str = ""
+    """Why it is unknown."""
+    severity: float | None = None
+    """In an incident, the size of the change: 1 at the threshold."""
+    doubling_hours: float | None = None
+    """In an incident, how fast that grows. None where no growth is measurable."""
+    incident: Incident | None = None
+    """The one that is open, or that this change has ended."""
+
+    def __str__(self) -> str:
+        if self.condition not in (Condition.WARNING, Condition.ALARM):
+            return ": ".join(filter(None, [self.condition, self.reason]))
+        growth = "not measurably growing"
+        if hours := self.doubling_hours:
+            value, unit = (
+                (hours * 60, "min")
+                if hours < 1
+                else (hours, "h")
+                if hours < 48
+                else (hours / 24, "days")
+            )
+            growth = f"doubling every {value:.0f} {unit}"
+        finding = f": {self.incident.finding}" if self.incident and self.incident.finding else ""
+        return f"{self.condition}: a lasting change of size {self.severity:.1f}, {growth}{finding}"
+
+
+class Tracker(Protocol):
+    """Follows one machine. Each method returns the changes of its condition."""
+
+    @property
+    def condition(self) -> Condition: ...
+    @property
+    def status(self) -> Status: ...
+
+    def update(self, verdict: "Verdict") -> list[Status]: ...
+
+    def push(
+        self, reading: "Reading", time: datetime, seconds: float, finding: str
+    ) -> list[Status]: ...
+
+    def lose(self, reason: str, time: datetime) -> list[Status]: ...
+
+    def state(self) -> str: ...
