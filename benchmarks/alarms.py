@@ -7,6 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from alarms_ablations import ablations
 from alarms_bench import Bench
 from alarms_recordings import adding, cutting, few_takes, recordings
 from alarms_signals import formats, outlier, states
@@ -14,7 +15,18 @@ from alarms_trends import histories, noisy
 
 PARTS = {
     part.__name__: part
-    for part in (histories, noisy, recordings, few_takes, cutting, adding, states, formats, outlier)
+    for part in (
+        histories,
+        noisy,
+        recordings,
+        few_takes,
+        cutting,
+        adding,
+        states,
+        formats,
+        outlier,
+        ablations,
+    )
 }
 
 

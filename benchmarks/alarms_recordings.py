@@ -141,7 +141,7 @@ def cutting(bench: Bench) -> None:
 
 
 def after_adding(bench: Bench, collection: str) -> tuple[list[bool], list[bool], list[bool]]:
-    """Of the faults found before, which still are; and moved normal sound's alarms, before and after."""
+    """Which of the faults found still are; and the alarms on moved sound, before and after."""
     still, before, after = [], [], []
     for sounds in bench.machines(collection):
         moved = [0.6 * (sound + 0.7 * np.roll(sound, 37)) for sound in sounds.normal]

@@ -105,7 +105,7 @@ def histories(bench: Bench) -> None:
 def noisy_courses(bench: Bench, seed: int) -> tuple[Course, list[Course]]:
     """The healthy clips, one in ten with a passing noise; and the same followed by each fault."""
     (sounds,) = bench.machines("compressor")
-    noises, random = sorted(bench.data.glob("field/noises/*.flac")), np.random.default_rng(seed)
+    noises, random = sorted(bench.data.glob("field/noises/*.ogg")), np.random.default_rng(seed)
     healthy = list(sounds.normal)
     for index in range(seed % 10, len(healthy), 10):
         clip, noise = healthy[index], read(noises[random.integers(len(noises))])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from alarm_sounds import calibrated
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
@@ -19,8 +20,7 @@ from asd_host.audio.statistics import (
     band_edges,
     signal_statistics,
 )
-from asd_host.builtin.alarm import Alarm, screen
-from asd_host.builtin.alarm.screening import outlier_clips
+from asd_host.builtin.alarm import screen
 
 RATE = 16000
 TIME = np.arange(2 * RATE) / RATE
@@ -55,7 +55,7 @@ def statistics(*sounds):
 def fitted(sounds):
     rows = statistics(*sounds)
     scores = np.linspace(-1, 1, len(rows))
-    return Alarm.fit(scores, rows, rate=RATE, false_alarm_rate=0.01, clip_seconds=2)
+    return calibrated(rows, scores)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,7 @@ def test_a_knock_shows_in_the_peaks_more_than_in_the_means():
 def test_any_sound_has_finite_statistics_and_gives_an_alarm(length, gain, rate):
     row = signal_statistics(gain * white()[:length], rate)
     assert row.shape == (STATISTICS_SIZE,) and row.dtype == np.float32 and np.isfinite(row).all()
-    alarm = Alarm.fit(np.zeros(1), row[None], rate=rate, false_alarm_rate=0.01, clip_seconds=1)
+    alarm = calibrated(row[None])
     assert [alarm.refusal(row)] == screen(row[None])
 
 
@@ -170,7 +170,7 @@ def test_a_change_of_the_sound_itself_is_scored(wide, sound):
 
 
 def test_a_model_of_narrow_sound_says_so_and_refuses_wide_sound(narrow, wide):
-    assert narrow.reference.signal.bandwidth_hz == pytest.approx(3840, abs=80)
+    assert narrow.bandwidth_hz == pytest.approx(3840, abs=80)
     assert "ends at 3.8 kHz" in narrow.notes[-1] and "ends at" not in "".join(wide.notes)
     phone = through(machine(9), 8000)
     same, whistling, full = statistics(
@@ -228,38 +228,3 @@ def test_real_factory_sound_is_fit_and_a_phone_copy_is_not(shared_data):
     sounds = [soundfile.read(path)[0] for path in paths]
     *real, copy = screen(statistics(*sounds, through(sounds[0], 8000)))
     assert real == [None] * 6 and str(copy).startswith("low bandwidth")
-
-
-@pytest.fixture(scope="module")
-def usual():
-    return statistics(*map(machine, range(40)))
-
-
-def member_scores(clips, seed=0):
-    return np.random.default_rng(seed).gamma(8, size=(clips, 3))
-
-
-@pytest.mark.parametrize("clips", [6, 40])
-def test_a_shout_is_odd(usual, clips):
-    rows, scores = usual[:clips].copy(), member_scores(clips)
-    rows[2] = statistics(machine() + 0.05 * np.sin(2 * np.pi * 900 * TIME))
-    scores[2, 1] = 70
-    scores[::2, 0] = np.nan
-    assert np.flatnonzero(outlier_clips(scores, rows)).tolist() == [2]
-
-
-def test_a_stopped_machine_is_odd_whatever_its_score(usual):
-    rows = np.vstack([usual[:5], statistics(0.03 * machine())])
-    assert np.flatnonzero(outlier_clips(member_scores(6), rows)).tolist() == [5]
-
-
-@pytest.mark.parametrize("clips", [1, 2, 3, 4, 6, 40])
-def test_clean_sound_is_hardly_ever_odd(usual, clips):
-    assert sum(outlier_clips(member_scores(clips, s), usual[:clips]).any() for s in range(100)) <= 1
-
-
-def test_an_operating_condition_that_fell_into_one_fold_is_not_odd(usual):
-    idle = statistics(*(0.2 * muffled(machine(seed), 1, 500) for seed in range(4)))
-    scores = member_scores(40)
-    scores[-4:] += 500
-    assert not outlier_clips(scores, np.vstack([usual[:36], idle])).any()

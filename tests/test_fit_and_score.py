@@ -31,7 +31,7 @@ def test_two_commands_lead_from_a_folder_to_an_explained_alarm(asd, shared_data,
     result = asd("score", tmp_path / "valve.h5", *shared_data.glob("mimii/valve/test/a*id_00*"))
     assert result.exit_code == 0
     assert "ALARM" in result.stdout
-    assert "Hz (member: " in result.stdout
+    assert "Hz; overall level down" in result.stdout
 
 
 def test_one_long_recording_is_enough_and_events_have_times(asd, tmp_path):
@@ -43,7 +43,7 @@ def test_one_long_recording_is_enough_and_events_have_times(asd, tmp_path):
     assert (event["kind"], event["start"], event["end"]) == ("fault", 40, 50)
     assert event["change"]["change_db"] != 0
     assert (recording["alarm"], recording["status"]) == (True, "ok")
-    assert "false events a day" in result.stderr
+    assert "Of 24 held-out normal clips" in result.stderr
 
 
 def test_a_long_recording_is_read_in_blocks_with_progress(pump_model, tmp_path):

@@ -56,8 +56,20 @@ def test_a_model_of_format_1_keeps_what_it_said_of_itself():
     model = asd_host.load_model(FORMAT_1 / "model.h5")
     (baseline,), then = model.machines.values(), stored["machines"][0]["norms"]
     assert (baseline.clip_seconds, baseline.recordings, baseline.seconds) == (1, 12, 12)
-    assert baseline.alarm.threshold == then["alarm"]["threshold"]
+    assert baseline.median_score == then["usual"]
     assert list(model.notes) == stored["notes"]
+
+
+def test_a_model_of_format_1_without_its_training_gets_limits_from_its_summaries(tmp_path):
+    with h5py.File(shutil.copy(FORMAT_1 / "model.h5", tmp_path), "r+") as file:
+        stored = json.loads(file["contents/@json"][:].tobytes()) | {"keeps_training": False}
+        del file["contents/@json"], file["machines/0/training"]
+        write_state(file["contents"], stored)
+    bare, whole = (
+        asd_host.load_model(f / "model.h5").score(FORMAT_1) for f in (tmp_path, FORMAT_1)
+    )
+    assert [(v.score, v.kind) for v in bare] == [(v.score, v.kind) for v in whole]
+    assert bare[0].threshold == pytest.approx(whole[0].threshold)
 
 
 def test_every_older_format_has_a_fixture():

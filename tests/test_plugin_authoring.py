@@ -193,7 +193,7 @@ def test_each_class_has_a_table_of_exactly_its_members(cls):
 
 
 def test_the_documented_building_blocks_exist():
-    rows = re.findall(r"^\| `(asd_host\.\w+)` \|(.*)\|", PAGE, re.MULTILINE)
+    rows = re.findall(r"^\| `(asd_host\.\w+)` \|([^|]*)\|$", PAGE, re.MULTILINE)
     assert rows
     for module, offers in rows:
         assert quoted(offers) <= set(dir(import_module(module)))

@@ -47,6 +47,7 @@ def test_a_run_writes_its_files_and_prints_its_table(asd, write_manifest, simula
     assert "pump/00" in result.stdout
     found = rows(tmp_path / "out")
     columns = "path machine_type machine_id label score alarm status near white"
+    columns += " time kind finding condition"
     assert (len(found), list(found[0])) == (12, columns.split())
     assert len(assert_metrics_are_scikit_learns(tmp_path / "out")["machines"]) == 2
     with h5py.File(tmp_path / "out" / "run.h5") as file:
@@ -227,20 +228,6 @@ def test_run_and_score_give_the_same_events_also_for_short_recordings(own_data, 
     assert {v.path: (v.score, v.events) for v in again} == {
         v.path: (v.score, v.events) for v in run.scores
     }
-
-
-def test_the_windows_of_a_recording_are_held_out_together(run_small, tmp_path):
-    """Here they are near-duplicates, so that one would vouch for another."""
-    (folder := tmp_path / "similar/fan/train").mkdir(parents=True)
-    for index, noise in enumerate(np.random.default_rng(0).normal(0, 0.02, (7, 16000))):
-        soundfile.write(folder / f"normal_id_00_{index:08}.wav", noise, 16000)
-    apart = run_small(tmp_path / "similar").model.file.state("machines", 0, "normal")["members"]
-    for path in folder.iterdir():
-        sound = soundfile.read(path)[0]
-        soundfile.write(path, np.concatenate([sound, 0.9 * sound, 0.8 * sound]), 16000)
-    run = run_small(tmp_path / "similar", audio={"clip_seconds": 1})
-    held = run.model.file.state("machines", 0, "normal")["members"]
-    assert held[:, 0].min() > apart[:, 0].min() / 2
 
 
 def test_a_file_is_not_taken_for_another_of_equal_size_and_times(run_small, own_data, monkeypatch):

@@ -173,7 +173,7 @@ def test_one_odd_recording_is_named_and_does_not_deafen(fit, seconds, odd):
 def test_a_stop_inside_the_training_sound_is_named_with_its_time(fit):
     model = fit([np.concatenate([pump(seconds=60), room(20), pump(seconds=40, seed=1)])])
     assert baseline(model).odd == ("000.wav 1:00-1:20",)
-    assert "a stop will pass as normal" in "".join(model.notes)
+    assert "taken as standing still" in "".join(model.notes)
 
 
 @pytest.mark.parametrize("learned_at", [16000, 44100, 48000])

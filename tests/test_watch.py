@@ -43,6 +43,12 @@ def watch(model, folder, tmp_path):
     return watch
 
 
+def without_conditions(result):
+    return [
+        line for line in map(json.loads, result.stdout.splitlines()) if line["type"] != "condition"
+    ]
+
+
 def pcm(sound):
     return wav_bytes(sound, 16000)[44:]
 
@@ -53,7 +59,7 @@ def test_a_stream_gives_the_events_of_the_same_sound_in_a_file(asd, model, leaky
         asd("score", model.path, tmp_path / "a.wav", "--json").stdout.split("\n")[0]
     )
     result = asd("watch", model.path, "-", "--keep-audio", tmp_path / "kept", input=pcm(leaky))
-    begun, over, end = map(json.loads, result.stdout.splitlines())
+    begun, over, end = without_conditions(result)
     assert (begun["ongoing"], begun["start"], over["ongoing"]) == (True, 20, False)
     assert (result.exit_code, end["kind"], end["start"]) == (0, "no data", 40)
     for key in "kind", "start", "end", "score", "member", "change", "text", "model":
@@ -106,7 +112,7 @@ def test_a_folder_prints_events_and_goes_on_past_a_bad_file(asd, model, folder, 
     (folder / "b.wav").write_bytes(wav_bytes(leaky, 16000))
     options = ["--once", "--settle", 0, "--state", tmp_path / "s", "--keep-audio", tmp_path / "k"]
     result = asd("watch", model.path, folder, *options)
-    bad, event, good = map(json.loads, result.stdout.splitlines())
+    bad, event, good = without_conditions(result)
     assert result.exit_code == 3
     assert (bad["alarm"], good["alarm"], event["start"]) == (None, True, 20)
     assert soundfile.info(event["audio"]).duration == 8

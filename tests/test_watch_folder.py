@@ -40,7 +40,7 @@ def watch(pump_model, folder, tmp_path, monkeypatch):
         monkeypatch.setattr(f"asd_host.builtin.watch.{module}.time", clock)
 
     def watch(seconds, steps=None, model=pump_model, each=None, **options):
-        seen = SimpleNamespace(verdicts=[], events=[], notes=[], heartbeats=[])
+        seen = SimpleNamespace(verdicts=[], events=[], notes=[], heartbeats=[], changes=[])
         stop, steps, clock.now = threading.Event(), dict(steps or {}), 0.0
 
         def sleep(_):
@@ -50,7 +50,11 @@ def watch(pump_model, folder, tmp_path, monkeypatch):
                 stop.set()
 
         def notify(notice):
-            lists = {asd_host.Event: seen.events, asd_host.Heartbeat: seen.heartbeats}
+            lists = {
+                asd_host.Event: seen.events,
+                asd_host.Heartbeat: seen.heartbeats,
+                asd_host.Status: seen.changes,
+            }
             lists.get(type(notice), seen.notes).append((clock.now, notice))
 
         def handle(verdict):
@@ -308,3 +312,10 @@ def test_without_notify_a_loss_is_logged(watch, caplog):
 
     watch(60, notify=log)
     assert "no data: no recording has been completed" in caplog.text
+
+
+def test_no_data_makes_the_condition_unknown_until_sound_returns(watch, put):
+    seen = watch(70, {1: put("a.wav"), 65: put("b.wav", OTHER)})
+    assert [status.condition for _, status in seen.changes] == ["normal", "unknown", "normal"]
+    assert seen.changes[1][1].reason.startswith("no data")
+    assert seen.heartbeats[0][1].condition == "unknown"

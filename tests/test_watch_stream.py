@@ -80,7 +80,7 @@ def test_the_end_of_a_stream_is_no_recovery(model, data, before):
 
 def test_a_stream_that_is_refused_still_ends_in_no_data(asd, pump_model):
     result = asd("watch", pump_model, "-", "--channels", 2, "--channel", 3, input=pcm(4))
-    assert (result.exit_code, json.loads(result.stdout)["kind"]) == (3, "no data")
+    assert (result.exit_code, json.loads(result.stdout.splitlines()[-1])["kind"]) == (3, "no data")
 
 
 def test_leaving_the_loop_frees_a_stalled_stream(model):

@@ -89,9 +89,11 @@ def print_verdict(verdict: "Verdict") -> None:
         return
     word = click.style("ALARM ", fg="red", bold=True) if verdict.alarm else "normal"
     word = "stopped" if verdict.kind and not verdict.alarm else word
-    threshold = "" if math.isnan(verdict.threshold) else f"  (threshold {verdict.threshold:.2f})"
+    basis = (
+        "not by score" if math.isnan(verdict.threshold) else f"threshold {verdict.threshold:.2f}"
+    )
     width = 14 - len(click.unstyle(word))
-    click.echo(f"{word} {verdict.score:{width}.2f} {name}{threshold}")
+    click.echo(f"{word} {verdict.score:{width}.2f} {name}  ({basis})")
     for event in verdict.events:
         click.echo(f"{'':16}{clock(event.start)}-{clock(event.end)}  {printable(str(event))}")
 

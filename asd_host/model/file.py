@@ -50,7 +50,7 @@ class ModelFile:
             self.manifest = Manifest.model_validate(self.contents.manifest)
             self.members = names = list(self.manifest.detectors)
             for entry in self.contents.machines:
-                fitted = len(entry.fits) == len(names) and all(entry.fits)
+                fitted = all(len(fits) == len(names) and all(fits) for fits in entry.fits)
                 if list(entry.members) != names or not fitted:
                     raise ValueError(f"the members of {entry.type} are not the manifest's")
         self.id = self.contents.id[:12]

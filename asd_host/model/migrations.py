@@ -49,7 +49,7 @@ def _machine_1(norms: dict[str, Any], fits: object) -> State:
         "members": {
             name: {"mean": mean, "std": std} for name, (mean, std) in dict(norms["members"]).items()
         },
-        "fits": fits,
+        "fits": [fits],
         "hearing": {},
     }
 

@@ -1,6 +1,7 @@
 """Writing a pipeline's result as a model file."""
 
 import platform
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -71,7 +72,10 @@ def save(
 
 
 def _contents(result: Result, keeps_training: bool) -> Contents:
-    index_of = {fit.key: index for index, (fit, _) in enumerate(result.outcomes)}
+    indices = defaultdict(list)
+    for index, (fit, _) in enumerate(result.outcomes):
+        for machine in fit.machines:
+            indices[machine, fit.generation, fit.member.name].append(index)
     return Contents(
         id=result.id,
         versions={
@@ -91,7 +95,7 @@ def _contents(result: Result, keeps_training: bool) -> Contents:
             for spec in result.ensemble.specs
         },
         rate=result.rate,
-        machines=tuple(_machine(learned, index_of) for learned in result.machines.values()),
+        machines=tuple(_machine(learned, indices) for learned in result.machines.values()),
         unlearned=tuple(NameEntry(type=m.type, id=m.id) for m in result.unlearned),
         fits=tuple(
             FitEntry(
@@ -109,7 +113,9 @@ def _contents(result: Result, keeps_training: bool) -> Contents:
     )
 
 
-def _machine(learned: Learned, index_of: Mapping[str, int]) -> MachineEntry:
+def _machine(
+    learned: Learned, indices: Mapping[tuple[Machine, int, str], list[int]]
+) -> MachineEntry:
     baseline = learned.baseline
     return MachineEntry(
         type=baseline.machine.type,
@@ -121,7 +127,10 @@ def _machine(learned: Learned, index_of: Mapping[str, int]) -> MachineEntry:
         outliers=baseline.odd,
         median_score=baseline.median_score,
         members={name: MemberEntry(mean=m.mean, std=m.std) for name, m in baseline.members.items()},
-        fits=tuple(tuple(index_of[key] for key in each.keys) for each in learned.fitted),
+        fits=tuple(
+            tuple(tuple(indices[baseline.machine, generation, name]) for name in baseline.members)
+            for generation in range(learned.held.selection.training.generations.max() + 1)
+        ),
         hearing={name: HearingEntry(**vars(each)) for name, each in baseline.hearing.items()},
     )
 

@@ -76,8 +76,8 @@ class MachineEntry(NameEntry, frozen=True):
     outliers: tuple[str, ...]
     median_score: Finite
     members: dict[str, MemberEntry]
-    fits: tuple[tuple[int, ...], ...]
-    """For each member, its repeats."""
+    fits: tuple[tuple[tuple[int, ...], ...], ...] = Field(min_length=1)
+    """For each generation and member, its repeats."""
     hearing: dict[str, HearingEntry]
 
 

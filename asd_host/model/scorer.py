@@ -37,21 +37,20 @@ class Scorer:
         self._extractors = [FeatureExtractor(spec, rate, reporter) for spec in ensemble.extractors]
         inputs = [None, *ensemble.extractors]
         self._reads = [inputs.index(member.features) for member in ensemble.members]
-        self._members = [
-            MemberScorer(
-                member.detector,
-                (file.state("fits", index) for index in repeats),
-                rate,
-                hertz_of(member.features, rate, reporter),
-                reporter,
-                explanation_cutoff(held_out),
-            )
-            for member, repeats, held_out in zip(
-                ensemble.members,
-                file.machines[machine].fits,
-                file.machine_state(machine, "normal")["members"].T,
-                strict=True,
-            )
+        held_out = file.machine_state(machine, "normal")["members"].T
+        self._generations = [
+            [
+                MemberScorer(
+                    member.detector,
+                    (file.state("fits", index) for index in repeats),
+                    rate,
+                    hertz_of(member.features, rate, reporter),
+                    reporter,
+                    explanation_cutoff(scores),
+                )
+                for member, repeats, scores in zip(ensemble.members, fits, held_out, strict=True)
+            ]
+            for fits in file.machines[machine].fits
         ]
         self._fuser = FittedFuser(ensemble.fuser, file.machine_state(machine, "fuser"))
 
@@ -65,17 +64,19 @@ class Scorer:
 
     def score(self, segment: Segment, name: str) -> ScoredClip:
         where, machine = place(name, segment.start), self.baseline.machine
+        statistics, members = segment.statistics(self.segmenter.rate), self._generations[0]
+        if self._generations[1:]:
+            members = self._generations[self.baseline.alarm.generation(statistics)]
         waveform = segment.waveform()
         inputs = [waveform, *(extract(waveform, where) for extract in self._extractors)]
         scores = [
             member.score(machine, inputs[read], where)
-            for member, read in zip(self._members, self._reads, strict=True)
+            for member, read in zip(members, self._reads, strict=True)
         ]
 
         def explain(column: int) -> Explanation | None:
             data = inputs[self._reads[column]]
-            return self._members[column].explain(machine, data, scores[column].whole, where)
+            return members[column].explain(machine, data, scores[column].whole, where)
 
-        statistics = segment.statistics(self.segmenter.rate)
         clip = MeasuredClip(segment.start, segment.end, statistics, scores, explain)
         return score_clip(clip, self.baseline, self._fuser, where)

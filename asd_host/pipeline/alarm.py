@@ -142,6 +142,9 @@ class Alarm(Protocol):
     def refusal(self, statistics: Array) -> Refusal | None:
         """Why this clip says nothing about the machine, or None."""
 
+    def generation(self, statistics: Array) -> int:
+        """Of the operating condition that this clip is read against."""
+
     def read(self, score: float, statistics: Array) -> Reading: ...
 
     def decide(self, clips: "Sequence[ScoredClip]") -> Decision:

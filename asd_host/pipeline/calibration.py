@@ -44,12 +44,16 @@ def held_out(
     totals = {m: np.zeros((len(s.training.clips), len(names))) for m, s in selections.items()}
     for fit, outcome in outcomes:
         for machine, part in outcome.by_machine(fit):
-            totals[machine][:, names.index(fit.member.name)] += part
+            generations = selections[machine].training.generations
+            own = generations[generations <= fit.generation] == fit.generation
+            totals[machine][generations == fit.generation, names.index(fit.member.name)] += part[
+                own
+            ]
     found = {}
-    for machine, own in selections.items():
+    for machine, each in selections.items():
         scores = totals[machine] / [member.repeats for member in ensemble.members]
-        outliers = alarms.find_outliers(scores, own.statistics, own.conditions, own.additions)
-        found[machine] = HeldOut(own, scores, outliers)
+        outliers = alarms.find_outliers(scores, each.statistics, each.conditions, each.additions)
+        found[machine] = HeldOut(each, scores, outliers)
     return found
 
 

@@ -25,7 +25,7 @@ from asd_host.workers.task import Reporter, Task
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One model of one member: one group of machines, one repeat."""
+    """One model of one member: one group of machines, one generation, one repeat."""
 
     member: Member
     group: str
@@ -34,6 +34,7 @@ class Fit:
     holdout: str
     """The detector's "cross-fit" or "split"; "none" scores the clips that it was fitted on."""
     seed: int
+    generation: int
     probes: Mapping[Machine, Probes]
 
     @cached_property
@@ -93,13 +94,16 @@ def plan_fits(
         learns = cls.fit is not Detector.fit
         holdout = cls.holdout if learns and ensemble.manifest.holdout else "none"
         for name, machines in scope_groups(sets, member.scope):
-            own = tuple(sets[machine] for machine in machines)
             others = [m for m in sorted(sets) if m not in machines] if cls.needs_negatives else []
             negatives = tuple(sets[machine] for machine in others)
-            planted = {machine: probes[machine] for machine in machines if machine in probes}
-            for repeat in range(member.repeats):
-                seed = derive_seed(ensemble.manifest.seed, repeat)
-                fits.append(Fit(member, name, own, negatives, holdout, seed, planted))
+            for generation in range(max(sets[m].generations.max() for m in machines) + 1):
+                own = tuple(sets[machine].up_to(generation) for machine in machines)
+                planted = {m: probes[m] for m in machines if m in probes and not generation}
+                for repeat in range(member.repeats):
+                    seed = derive_seed(ensemble.manifest.seed, repeat)
+                    fits.append(
+                        Fit(member, name, own, negatives, holdout, seed, generation, planted)
+                    )
     return fits
 
 

@@ -57,7 +57,6 @@ class Learned:
     held: HeldOut
     fused: Array
     """The training clips' held-out scores, fused."""
-    fitted: Sequence[Fitted]
     fuser: FittedFuser
     picture: Array
     probes: Probes | None
@@ -148,7 +147,7 @@ class Pipeline:
                 baseline = with_hearing(baseline, table, result.outcomes, fuser, self._alarms)
             picture = typical_picture(own, fused)
             result.machines[machine] = Learned(
-                baseline, own, fused, fitted[machine], fuser, picture, probes.get(machine)
+                baseline, own, fused, fuser, picture, probes.get(machine)
             )
         self._decide([each for each in recordings if each.split == "test"], measured, fusion)
         self._note_leaks(selections, measured)

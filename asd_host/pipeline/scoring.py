@@ -41,10 +41,13 @@ class Fitted:
 def fitted_members(
     ensemble: Ensemble, fits: Sequence[Fit], held_out: Mapping[Machine, Array]
 ) -> dict[Machine, list[Fitted]]:
-    """``held_out`` has each machine's normal scores, ``(clips, members)``."""
+    """``held_out`` has each machine's normal scores, ``(clips, members)``.
+
+    Only `fit --add` makes later generations, and it scores no batch.
+    """
     keys = defaultdict(list)
     for fit in fits:
-        for machine in fit.machines:
+        for machine in () if fit.generation else fit.machines:
             keys[machine, fit.member.name].append(fit.key)
     return {
         machine: [

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 import xxhash
@@ -12,6 +12,7 @@ from asd_host.contract import Array, Machine, Scope
 from asd_host.pipeline.alarm import AlarmMethod, Grouping
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import ClipTable
+from asd_host.pipeline.generations import generations
 from asd_host.pipeline.members import place
 from asd_host.recordings.inventory import Recording
 from asd_host.registry.digests import host_code
@@ -50,6 +51,12 @@ class TrainingSet:
     clips: tuple[TrainingClip, ...]
     order: Array
     """Folds are cut from the clips in this order."""
+    generations: Array
+
+    def up_to(self, generation: int) -> "TrainingSet":
+        chosen = self.generations <= generation
+        clips = tuple(compress(self.clips, chosen))
+        return TrainingSet(self.machine, clips, self.order[chosen], self.generations[chosen])
 
     @cached_property
     def key(self) -> str:
@@ -57,7 +64,9 @@ class TrainingSet:
             (clip.batch.key, clip.row, clip.recording.domain, dict(clip.recording.attributes))
             for clip in self.clips
         ]
-        return key_of(self.machine.type, self.machine.id, shown, self.order.tolist())
+        return key_of(
+            self.machine.type, self.machine.id, shown, self.order.argsort(kind="stable").tolist()
+        )
 
     @cached_property
     def seconds(self) -> float:
@@ -146,7 +155,9 @@ def select(
     grouping = (
         _grouped(statistics, additions, alarms, cache) if keep else Grouping(additions, additions)
     )
-    training = TrainingSet(machine, used, grouping.order)
+    training = TrainingSet(
+        machine, used, grouping.order, generations(grouping.conditions, additions)
+    )
     return Selection(training, statistics, grouping.conditions, additions, left_out, notes)
 
 

@@ -21,7 +21,7 @@ _CLOCK = (
     r"(?: ?(?P<half>[ap]m)(?![a-z]))?"
     r"(?P<zone>Z(?![a-z])|_?UTC|[+](?:0\d|1[0-4]):?[034][05]|-(?:0\d|1[0-2]):[034][05])?(?!\d)"
 )
-_THEN_CLOCK = rf"(?:(?:[-_ .T/]{{1,3}}|[-_ ]at[-_ ]|[-_ /][a-z]+[-_]|(?<=\d{{6}})){_CLOCK})"
+_THEN_CLOCK = rf"(?:(?:[-_ .T/$]{{1,3}}|[-_ ]at[-_ ]|[-_ /][a-z]+[-_]|(?<=\d{{6}})){_CLOCK})"
 _DATES: list[tuple[re.Pattern[str], tuple[DateOrder, ...]]] = [
     (re.compile(rf"(?<!\d){pattern}", re.I), orders)
     for pattern, orders in [
@@ -72,6 +72,8 @@ def time_in_name(path: PurePath) -> NamedTime | None:
 
 
 def _dated(text: str) -> NamedTime | None:
+    """The longest stretch that is a date: its end can look like the start of another."""
+    found = []
     for pattern, orders in _DATES:
         for match in pattern.finditer(text):
             readings, clock = {}, _clock(match)
@@ -79,8 +81,8 @@ def _dated(text: str) -> NamedTime | None:
                 with suppress(ValueError):
                     readings[order] = _date(dict(zip(order, match.groups(), strict=False)), clock)
             if readings and (clock or len(orders) < 3):
-                return NamedTime(readings, bool(clock))
-    return None
+                found.append((len(match[0]), NamedTime(readings, bool(clock))))
+    return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
 def _date(parts: dict[str, str], clock: tuple[int, int, int, timezone | None] | None) -> datetime:

@@ -21,6 +21,8 @@ from asd_host.wording import counted
 
 _WHOLE_SECONDS, _WHOLE_CLIPS = 30.0, 6
 """A recording within either is also read as a whole, at the false-alarm rate of one clip."""
+_USUAL_DEVIATIONS = 1.645
+"""The sound is otherwise the same only if it scores like 95% of normal sound."""
 _LASTING_LEVEL_DB = 0.3
 """The least change of level that counts towards an incident: a microphone's own drift."""
 
@@ -32,6 +34,7 @@ class Alarm:
         self._limits = {1: all_limits(normal, false_alarm_rate, 1)}
         conditions = self._limits[1]
         self._spectra = np.stack([each.centre[MEAN] for each in conditions])
+        self._levels = np.array([each.level for each in conditions])
         self._running = np.stack([each.centre for each in conditions if not each.standing])
         self._usual = next(each for each in conditions if not each.standing)
         self._stands = any(each.standing for each in conditions)
@@ -80,6 +83,9 @@ class Alarm:
 
     def refusal(self, statistics: Array) -> Refusal | None:
         return self._signal.refusal(statistics)
+
+    def generation(self, statistics: Array) -> int:
+        return self._limits[1][self._condition(statistics, statistics.item(LEVEL))[0]].generation
 
     def read(self, score: float, statistics: Array, pooled: int = 1) -> Reading:
         """Read one clip, or the mean of ``pooled`` clips."""
@@ -139,17 +145,23 @@ class Alarm:
         return Decision(events, _applied(events, clips, peak))
 
     def _condition(self, statistics: Array, level: float) -> tuple[int, bool]:
-        """The first condition that fits, else the nearest; and whether its sound is the same."""
+        """The nearest condition that fits, else the nearest; and whether its sound is the same."""
         conditions, bands = self._limits[1], statistics[MEAN]
         distances = shape_distances(bands, self._spectra).tolist()
-        alike = [i for i, each in enumerate(conditions) if distances[i] <= each.shape_db]
-        if alike:
-            best = min(alike, key=lambda i: max(1, conditions[i].level_excess(level)))
-            if not conditions[best].standing or conditions[best].level_excess(level) <= 1:
-                return best, True
-        gaps = self._spectra - bands
-        squares = np.where([each.standing for each in conditions], np.inf, np.vecdot(gaps, gaps))
-        return int(squares.argmin()), False
+        gaps, wander = self._spectra - bands, max(1, self._usual.highest - self._usual.level)
+        squares = (np.vecdot(gaps, gaps) / BANDS + ((self._levels - level) / wander) ** 2).tolist()
+        ranked = sorted(range(len(conditions)), key=squares.__getitem__)
+        # Sound that was added later never takes a clip from a nearer condition.
+        latest = conditions[ranked[0]].generation
+        alike = [
+            i
+            for i in ranked
+            if distances[i] <= conditions[i].shape_db and conditions[i].generation <= latest
+        ]
+        fitting = [i for i in alike if conditions[i].level_excess(level) <= 1]
+        if found := fitting or [i for i in alike if not conditions[i].standing]:
+            return found[0], True
+        return next(i for i in ranked if not conditions[i].standing), False
 
     def _running_reading(
         self, score: float, level: float, index: int, limits: Limits, same_sound: bool
@@ -158,7 +170,8 @@ class Alarm:
         by_score, by_level = rise / (limits.threshold - limits.score), limits.level_excess(level)
         kind = None
         if by_score > 1 or by_level > 1:
-            kind = Kind.LEVEL if by_score <= 1 and same_sound else Kind.FAULT
+            usual = by_score <= 1 and rise <= _USUAL_DEVIATIONS * limits.deviation
+            kind = Kind.LEVEL if usual and same_sound else Kind.FAULT
         lasting = min(by_level, abs(shift) / _LASTING_LEVEL_DB)
         return Reading(
             kind,
@@ -179,5 +192,7 @@ def _applied(events: Sequence[Event], clips: Sequence[ScoredClip], peak: ScoredC
     faults = [clips[event.peak].reading for event in events if event.kind is Kind.FAULT]
     if passed := [reading.threshold for reading in faults if reading.by_score]:
         return min(passed)
+    if any(not event.expected for event in events):
+        return math.nan
     threshold = peak.reading.strong if len(clips) > 1 else peak.reading.threshold
     return threshold if peak.score <= threshold else math.nan

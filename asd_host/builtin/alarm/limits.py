@@ -15,9 +15,14 @@ from asd_host.contract import Array
 
 _DEVIATIONS_PER_MAD = 1.4826
 _WINSOR_DEVIATIONS = 4.0
-_PRIOR_VALUES = 2
-"""The prior scatter counts as this many values. Tuned on `mimii` and `speeds`."""
 _LEAST_FOR_CORRELATION = 12
+
+
+@dataclass(frozen=True)
+class Prior:
+    deviation: float
+    values: float = 2
+    """It counts as this many. Tuned on `mimii` and `speeds`."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,13 @@ class Spread:
     """How many independent values those seen are worth."""
 
     @classmethod
-    def of(cls, values: Array, prior: float, tail_freedom: float = math.inf) -> Self:
+    def of(cls, values: Array, prior: Prior, tail_freedom: float = math.inf) -> Self:
         """From values in time order. ``tail_freedom`` allows for a heavy tail."""
         centre = median(values)
         deviations = values - centre
-        bound = _WINSOR_DEVIATIONS * max(_DEVIATIONS_PER_MAD * median(np.abs(deviations)), prior)
+        bound = _WINSOR_DEVIATIONS * max(
+            _DEVIATIONS_PER_MAD * median(np.abs(deviations)), prior.deviation
+        )
         deviations = deviations.clip(-bound, bound)
         independent = len(values) / _autocorrelation_time(deviations)
         own = max(independent - 1, 0)
@@ -44,10 +51,10 @@ class Spread:
         def side(sign: int) -> float:
             half = np.maximum(sign * deviations, 0)
             variance = max(both, 2 * float(half @ half) / len(values))  # skew widens one side
-            shrunk = (own * variance + _PRIOR_VALUES * prior**2) / (own + _PRIOR_VALUES)
+            shrunk = (own * variance + prior.values * prior.deviation**2) / (own + prior.values)
             return math.sqrt(shrunk * (1 + 1 / max(independent, 1)))
 
-        freedom = 1 / (1 / (own + _PRIOR_VALUES) + 1 / tail_freedom)
+        freedom = 1 / (1 / (own + prior.values) + 1 / tail_freedom)
         return cls(centre, side(-1), side(1), freedom, independent)
 
     def upper(self, chance: float) -> float:

@@ -6,6 +6,7 @@ They are found here alone. Folds, outliers and limits all follow them.
 import numpy as np
 
 from asd_host.audio.statistics import BANDS, LEVEL, MEAN, RATE, band_edges
+from asd_host.builtin.alarm.limits import Prior, Spread
 from asd_host.contract import Array
 from asd_host.neighbours import squared_distances
 from asd_host.pipeline.alarm import Grouping
@@ -14,9 +15,12 @@ RARE_SHARE = 12
 """A sound that under one clip in this many has is rare."""
 SAME_SOUND_DB = 1.0
 """Spectra that differ by less, RMS over the bands, are alike however steady the machine is."""
+PRIOR_LEVEL = Prior(0.05)
+"""The scatter in dB between takes of the steadiest real machines (`mimii`, `speeds/bearing`)."""
 
 _SAMPLE = 500
 _GAP = 3.0  # in usual k-NN distances. At 2, the takes of one speed of `speeds/pump` come apart.
+_LEVEL_GAP_DB = 3.0  # neighbouring speeds in `speeds/pump` lie 3.9 dB apart
 # A change of speed took off up to 17 dB in `speeds`; a stop takes off 26 or more in `days`.
 _STOP_DB = 18.0
 _BARE_STOP_DB = 8.0  # where what is left has no tones or resonances at all
@@ -29,7 +33,7 @@ def group(statistics: Array, additions: Array) -> Grouping:
     conditions = np.full(len(statistics), -1)
     for addition in np.unique(additions):
         rows = np.flatnonzero(additions == addition)
-        clusters, earlier = _clusters(statistics[rows][:, MEAN]), conditions.copy()
+        clusters, earlier = _clusters(statistics[rows]), conditions.copy()
         for cluster in range(clusters.max() + 1):
             own = rows[clusters == cluster]
             hosts = (
@@ -74,7 +78,9 @@ def is_stopped(row: Array, running: Array) -> bool:
         if other.any() and own.any()
     ):
         return False
-    return bool(drop >= _STOP_DB or own.std() < _BARE_DB < min(other.std() for other in others))
+    return bool(
+        drop >= _STOP_DB or own.std() < min(_BARE_DB, *(other.std() / 2 for other in others))
+    )
 
 
 def occasions(conditions: Array) -> Array:
@@ -89,12 +95,13 @@ def shape_distances(bands: Array, centres: Array) -> Array:
     return np.sqrt(np.vecdot(gaps, gaps) / BANDS)
 
 
-def _clusters(bands: Array) -> Array:
-    """Single linkage: clips that no wide gap parts. They are numbered from the largest."""
-    known = bands[:: -(-len(bands) // _SAMPLE)].astype(np.float64)
-    distances = np.sqrt(squared_distances(known, known) / BANDS)
-    k = min(max(1 + (len(known) > 4), len(known) // RARE_SHARE), len(known) - 1)
-    near = distances <= max(_GAP * np.median(np.partition(distances, k)[:, k]), SAME_SOUND_DB)
+def _clusters(statistics: Array) -> Array:
+    """Single linkage: clips that no gap in spectrum or level parts, numbered from the largest."""
+    bands, sample = statistics[:, MEAN], statistics[:: -(-len(statistics) // _SAMPLE)]
+    known = sample[:, MEAN].astype(np.float64)
+    k = max(1 + (len(known) > 4), len(known) // RARE_SHARE)
+    near = _near(np.sqrt(squared_distances(known, known) / BANDS), k, SAME_SOUND_DB)
+    near &= _near(np.abs(sample[:, LEVEL] - sample[:, LEVEL, None]), 1, _LEVEL_GAP_DB)
     labels = np.arange(len(known))
     while ((lowest := np.where(near, labels, labels[:, None]).min(axis=1)) != labels).any():
         labels = lowest[lowest]
@@ -103,12 +110,17 @@ def _clusters(bands: Array) -> Array:
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
+def _near(distances: Array, k: int, least: float) -> Array:
+    k = min(k, len(distances) - 1)
+    return distances <= max(_GAP * np.median(np.partition(distances, k)[:, k]), least)
+
+
 def _inside(added: Array, known: Array) -> bool:
     centre = known[:, MEAN].mean(axis=0)
     radius = max(SAME_SOUND_DB, np.quantile(shape_distances(known[:, MEAN], centre), 0.9))
-    low, high = np.quantile(known[:, LEVEL], [0.05, 0.95])
+    level = Spread.of(known[:, LEVEL], PRIOR_LEVEL)
     alike = np.median(shape_distances(added[:, MEAN], centre)) <= radius
-    return bool(alike and low <= np.median(added[:, LEVEL]) <= high)
+    return bool(alike and level.lower(0.01) <= np.median(added[:, LEVEL]) <= level.upper(0.01))
 
 
 def _fine_structure(row: Array) -> Array:

@@ -7,16 +7,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asd_host.audio.statistics import LEVEL, MEAN
-from asd_host.builtin.alarm.limits import Spread, plausible_exceedances, student_quantile
-from asd_host.builtin.alarm.operating import SAME_SOUND_DB, shape_distances, standing_still
+from asd_host.builtin.alarm.limits import Prior, Spread, plausible_exceedances, student_quantile
+from asd_host.builtin.alarm.operating import (
+    PRIOR_LEVEL,
+    SAME_SOUND_DB,
+    shape_distances,
+    standing_still,
+)
 from asd_host.builtin.alarm.screening import FEWEST_CLIPS
 from asd_host.contract import Array
 from asd_host.pipeline.alarm import NormalClips
+from asd_host.pipeline.generations import generations
 
 _SCORE_TAIL = 10
 """Degrees of freedom: new backgrounds give scores a heavy tail. Tuned on `compressor`."""
-_PRIOR_LEVEL_DB = 0.05
-"""The scatter of level between takes of the steadiest real machines (`mimii`, `speeds/bearing`)."""
+_MOST_BORROWED = 6
+"""What the other conditions show of the scatter counts as at most this many values."""
 _FEWEST_BLOCKS = 4
 _UNIT_RATE = 0.01
 _EVIDENCE_CHANCE, _EVIDENCE_DEVIATIONS = 0.05, 1.645
@@ -28,7 +34,6 @@ class Limits:
 
     centre: Array
     """The mean signal statistics."""
-    standing: bool
     score: float
     """The median."""
     threshold: float
@@ -42,6 +47,8 @@ class Limits:
     shape_db: float
     """How far the spectrum's shape lies from the centre's, at most, in the same sound."""
     independent: float
+    standing: bool = False
+    generation: int = 0
 
     def level_excess(self, level: float) -> float:
         """0 at the usual level, and 1 at either limit."""
@@ -57,18 +64,25 @@ def all_limits(normal: NormalClips, false_alarm_rate: float, pooled: int) -> lis
 
 def _each(normal: NormalClips, rate: float, pooled: int) -> Iterator[Limits]:
     standing = standing_still(normal.statistics, normal.conditions)
+    generation = generations(normal.conditions, normal.additions)
     scored = ~np.isnan(normal.scores) & ~normal.outliers
-    main = normal.conditions == np.bincount(normal.conditions, scored & ~standing).argmax()
+    first = scored & ~standing & (normal.additions == normal.additions.min())
+    main = normal.conditions == np.bincount(normal.conditions, first).argmax()
     main = _founders(normal, main)
-    prior = _prior_scatter(normal, main & scored)
+    prior = _prior_scatter(normal, first, main)
     usual = _limits(normal, main, rate, pooled, prior)
     for condition in np.unique(normal.conditions):
         own = normal.conditions == condition
         founders = _founders(normal, own)
         if (founders == main).all():
             limits = usual
-        elif np.count_nonzero(founders & ~np.isnan(normal.scores)) >= FEWEST_CLIPS:
-            limits = _limits(normal, founders, rate, pooled, usual.deviation)
+        elif (
+            np.count_nonzero(
+                founders & (scored if own.sum() < FEWEST_CLIPS else ~np.isnan(normal.scores))
+            )
+            > 1
+        ):
+            limits = _limits(normal, founders, rate, pooled, prior)
         elif normal.additions[own].min() > normal.additions.min() or not normal.outliers[own].all():
             limits = _borrowed(usual, normal.statistics[own])
         else:
@@ -82,19 +96,22 @@ def _each(normal: NormalClips, rate: float, pooled: int) -> Iterator[Limits]:
                     highest=min(together.highest, limits.highest),
                     level=limits.level,
                 )
-        yield replace(limits, standing=bool(standing[own].all()))
+        yield replace(
+            limits, standing=bool(standing[own].all()), generation=int(generation[own][0])
+        )
 
 
 def _founders(normal: NormalClips, own: Array) -> Array:
     return own & (normal.additions == normal.additions[own].min())
 
 
-def _limits(normal: NormalClips, own: Array, rate: float, pooled: int, prior: float) -> Limits:
+def _limits(normal: NormalClips, own: Array, rate: float, pooled: int, prior: Prior) -> Limits:
     inliers = own & ~normal.outliers
     inliers = inliers if (inliers & ~np.isnan(normal.scores)).any() else own
     rows, scores = normal.statistics[inliers].astype(np.float64), normal.scores[inliers]
     score = Spread.of(_means(scores[~np.isnan(scores)], pooled), prior, _SCORE_TAIL)
-    level = Spread.of(_means(rows[:, LEVEL], pooled), _PRIOR_LEVEL_DB)
+    level = Spread.of(_means(rows[:, LEVEL], pooled), PRIOR_LEVEL)
+    least = 3 * PRIOR_LEVEL.deviation  # one long take can be steadier than any two are alike
     centre = rows.mean(axis=0)
     shapes = np.sort(shape_distances(rows[:, MEAN], centre[MEAN]))
     # Half the rate goes to the score, and a quarter to either limit of the level.
@@ -104,7 +121,6 @@ def _limits(normal: NormalClips, own: Array, rate: float, pooled: int, prior: fl
     seen = _recurring(np.where(strays, normal.scores, np.nan), rate) if pooled == 1 else -math.inf
     return Limits(
         centre=centre,
-        standing=False,
         score=score.centre,
         threshold=max(score.upper(rate / 2), seen),
         unit=score.upper(_UNIT_RATE / 2) - score.centre,
@@ -112,8 +128,8 @@ def _limits(normal: NormalClips, own: Array, rate: float, pooled: int, prior: fl
         * student_quantile(_EVIDENCE_CHANCE, score.freedom)
         / _EVIDENCE_DEVIATIONS,
         level=level.centre,
-        lowest=level.lower(rate / 4),
-        highest=level.upper(rate / 4),
+        lowest=min(level.lower(rate / 4), level.centre - least),
+        highest=max(level.upper(rate / 4), level.centre + least),
         shape_db=max(SAME_SOUND_DB, 1.5 * float(shapes[int(0.9 * len(shapes))])),
         independent=score.independent,
     )
@@ -134,24 +150,27 @@ def _borrowed(usual: Limits, statistics: Array) -> Limits:
     )
 
 
-def _prior_scatter(normal: NormalClips, rows: Array) -> float:
-    """The scatter that the fused scores would have if the members all moved together.
+def _prior_scatter(normal: NormalClips, rows: Array, main: Array) -> Prior:
+    """The scatter within conditions that fused scores would have if the members moved together.
 
     It needs no knowledge of the fuser's scale, and a few clips show it far better than their own.
     """
-    scores, members = normal.scores[rows], normal.members[rows]
-    size = float(np.abs(scores).max(initial=0))
-    if len(scores) < 2 or scores.std() <= 1e-9 * size or not size:
-        return max(size, 1.0) / 8  # scores that do not vary show no unit other than their own size
-    members = members[:, members.std(axis=0) > 0]
-    together = (
-        ((members - members.mean(axis=0)) / members.std(axis=0)).mean(axis=1).std()
-        if members.size
-        else 1
+    table, conditions = (
+        np.column_stack([normal.scores, normal.members])[rows],
+        normal.conditions[rows],
     )
-    return float(
-        scores.std(ddof=1) / max(together, members.shape[1] ** -0.5 if members.size else 1)
-    )
+    size = float(np.abs(table[:, 0]).max(initial=0))
+    for condition in (present := np.unique(conditions)):
+        table[conditions == condition] -= table[conditions == condition].mean(axis=0)
+    scores, members = table[:, 0], table[:, 1:][:, table[:, 1:].std(axis=0) > 0]
+    if scores.std() <= 1e-9 * size:
+        return Prior(max(size, 1.0) / 8)  # scores that do not vary show no unit but their own size
+    together = 1.0
+    if members.size:
+        together = max((members / members.std(axis=0)).mean(axis=1).std(), members.shape[1] ** -0.5)
+    prior = Prior(float(scores.std(ddof=len(present)) / together))
+    others = np.count_nonzero(rows & ~main) - (len(present) - 1)
+    return replace(prior, values=prior.values + min(others, _MOST_BORROWED))
 
 
 def _recurring(scores: Array, rate: float) -> float:

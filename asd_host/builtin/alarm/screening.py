@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from asd_host.builtin.alarm.operating import occasions, standing_still
+from asd_host.builtin.alarm.operating import RARE_SHARE, occasions, standing_still
 from asd_host.builtin.alarm.signal_quality import SignalQuality, silence
 from asd_host.contract import Array
 from asd_host.errors import Refusal
@@ -32,7 +32,9 @@ def find_outliers(
     first = additions == additions.min()
     sizes = np.bincount(conditions[first], minlength=conditions.max() + 1)
     once = (occasions(conditions) == 1) & (sizes.max() > _DOMINANT * sizes.sum())
-    rare = (once | (sizes < FEWEST_CLIPS)) & (sizes < sizes.max())
+    rare = (once | (sizes < min(FEWEST_CLIPS, max(2, sizes.sum() / RARE_SHARE)))) & (
+        sizes < sizes.max()
+    )
     mask = rare[conditions] & first
     for condition in np.unique(conditions):
         mask[conditions == condition] |= _remoteness(scores[conditions == condition]) > _GROSS

@@ -124,8 +124,9 @@ def _is_changeover(before: ScoredClip, clip: ScoredClip, after: ScoredClip) -> b
     low, high = np.sort([before.statistics[MEAN], after.statistics[MEAN]], axis=0)
     outside = clip.statistics[MEAN] - clip.statistics[MEAN].clip(low, high)
     states = [(each.reading.kind, each.reading.condition) for each in (before, after)]
-    return (
-        states[0] != states[1]
-        and not _is_fault(after)
-        and bool(np.sqrt(np.mean(outside**2)) < SAME_SOUND_DB / 2)
-    )
+    differ = states[0] != states[1] and _rms(high - low) > SAME_SOUND_DB
+    return differ and not _is_fault(after) and _rms(outside) < SAME_SOUND_DB / 2
+
+
+def _rms(decibels: Array) -> float:
+    return float(np.sqrt(np.mean(decibels**2)))

@@ -22,7 +22,8 @@ _YEAR_SECONDS = 365.25 * 86400
 # eight normal ones is allowed to be a passing noise of any size, which bounds that at ln 8.
 _REFERENCE, _MOST, _LEAST = 1.0, 2.0, -3.0
 _RECOVERY_REFERENCE = 0.5  # so that a change near the reference does not come and go
-_FEWEST_OBSERVATIONS = 3
+_LEAST_LIMIT = 3 * _MOST
+"""No fewer than three observations make an incident."""
 _LARGE = 6.0
 """Severity: 6 dB louder, or a score six times as far out as the threshold. Tuned on `femto`."""
 _FAST_DB = 3.0
@@ -118,7 +119,7 @@ class ConditionTracker:
         state = self._state
         evidence, severity, level = zip(*state.gathered, strict=True)
         chance = self._budget * state.gathered_seconds / _YEAR_SECONDS
-        limit = max(-math.log(chance), _FEWEST_OBSERVATIONS * _MOST)
+        limit = max(-math.log(chance), _LEAST_LIMIT)
         state.gathered, state.gathered_seconds = [], 0.0
         seen = Observation(
             seconds=state.clock, severity=median_low(severity), level_db=median_low(level)
@@ -152,6 +153,7 @@ class ConditionTracker:
     def _become(self, condition: Condition, time: datetime, reason: str = "") -> list[Status]:
         state = self._state
         if condition is state.condition and state.since:
+            state.reason = reason
             return []
         state.previous = state.condition if state.since else None
         state.condition, state.since, state.reason = condition, time, reason
