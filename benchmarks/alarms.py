@@ -9,7 +9,7 @@ from pathlib import Path
 
 from alarms_ablations import ablations
 from alarms_bench import Bench
-from alarms_recordings import adding, cutting, few_takes, recordings
+from alarms_recordings import adding, cutting, few_takes, joined, recordings
 from alarms_signals import formats, outlier, states
 from alarms_trends import histories, noisy
 
@@ -22,6 +22,7 @@ PARTS = {
         few_takes,
         cutting,
         adding,
+        joined,
         states,
         formats,
         outlier,

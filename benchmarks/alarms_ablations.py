@@ -28,9 +28,8 @@ def _switches() -> dict[str, AbstractContextManager[object]]:
         "gaps in level between them": patch(f"{_ALARM}.operating._LEVEL_GAP_DB", 1e9),
         "scatter shared between them": patch(f"{_ALARM}.reference._MOST_BORROWED", 0),
         "level as evidence": patch.object(reference.Limits, "level_excess", lambda *_: 0.0),
-        "the prior scatter": patch.object(reference, "Prior", partial(limits.Prior, values=0.5)),
+        "the prior scatter": patch.object(reference, "Prior", partial(limits.Prior, values=0.01)),
         "the heavy tail": patch(f"{_ALARM}.reference._SCORE_TAIL", 1e9),
-        "autocorrelation": patch.object(limits, "_autocorrelation_time", lambda _: 1.0),
         "recurring peaks": patch.object(reference, "_recurring", lambda *_: -np.inf),
         "generations": patch("asd_host.pipeline.generations.MOST_GENERATIONS", 1),
         "the bound on evidence": patch(f"{_TRACKER}._MOST", 1e3),
@@ -45,7 +44,7 @@ def _figures(bench: Bench) -> list[object]:
     return [
         *(count(bench, machines[name]).cell("asd-host") for name in names),
         ims.reaches("warning", "alarm"),
-        f"{sum(v.alarm is not False for v in days.verdicts)}, {days.incidents}",
+        f"{sum(v.kind in ('fault', 'level') for v in days.verdicts)}, {days.incidents}",
         noisy_courses(bench, 0)[0].incidents,
         share(after_adding(bench, "compressor")[0]),
     ]
@@ -63,6 +62,7 @@ def ablations(bench: Bench) -> None:
             row(name, *_figures(Bench(bench.data, bench.manifest, scratch)))
     manifest = yaml.safe_load((bench.manifest or DEFAULT_MANIFEST).read_text())
     for detector in manifest["detectors"].values():
-        detector.get("options", {}).pop("rare_duties", None)
+        if detector["use"] in ("neighbour", "signature"):
+            detector.setdefault("options", {})["rare_duties"] = True
     (path := bench.scratch / "plain.yaml").write_text(yaml.safe_dump(manifest, sort_keys=False))
-    row("the members' `rare_duties`", *_figures(Bench(bench.data, path, bench.scratch)))
+    row("nothing, and with `rare_duties`", *_figures(Bench(bench.data, path, bench.scratch)))

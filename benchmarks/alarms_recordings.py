@@ -164,3 +164,49 @@ def adding(bench: Bench) -> None:
     table("set", "faults still found", "other moved sound that alarms: before", "after")
     for collection in ("mimii", "compressor"):
         row(collection, *map(share, after_adding(bench, collection)))
+    table("one take of a new speed added", "its other takes that alarm", "its faults found")
+    row("`speeds`", *map(share, one_more_speed(bench)))
+
+
+def joined(bench: Bench) -> None:
+    """Real clips joined into long recordings, as published, with a change put in."""
+    columns = "5 s whine, 0 dB", "5 s whine, +10 dB", "5 s of fault", "all faults joined"
+    table("set", "minutes", "false events", *columns)
+    for collection, trials in (("compressor", 20), ("mimii", 2)):
+        seconds, false, found = 0.0, 0, []
+        for sounds in bench.machines(collection):
+            normal, random = np.concatenate(sounds.normal), np.random.default_rng(0)
+            with bench.fit([np.concatenate(sounds.train)]) as model:
+                seconds += len(normal) / RATE
+                false += len(model.score_samples(normal, RATE).events)
+                for _ in range(trials):
+                    order = random.permutation(len(sounds.faulty))
+                    faults = np.concatenate([sounds.faulty[i] for i in order])
+                    at = int(random.integers(5 * RATE, 30 * RATE))
+                    tone = np.sin(random.uniform(0.3, 2) * np.arange(5 * RATE))
+                    whines = (normal[-5 * RATE :] + g * normal.std() * tone for g in (1.41, 4.47))
+                    changes = *whines, faults[: 5 * RATE], faults
+                    found.append([_finds(model, normal[: 40 * RATE], c, at) for c in changes])
+        row(collection, f"{seconds / 60:.0f}", false, *map(share, zip(*found, strict=True)))
+
+
+def _finds(model: asd_host.Model, normal: Array, fault: Array, at: int) -> bool:
+    events = model.score_samples(np.concatenate([normal[:at], fault, normal[at:]]), RATE).events
+    return any(e.start * RATE < at + len(fault) and e.end * RATE > at for e in events)
+
+
+def one_more_speed(bench: Bench) -> tuple[list[bool], list[bool]]:
+    """A speed is added from a single take: the alarms on its other takes, and on its faults."""
+    false, found = [], []
+    for name in ("bearing", "pump", "engine"):
+        files = sorted((bench.data / "field/speeds" / name).iterdir())
+        normal = [path for path in files if path.name.startswith("normal")]
+        for speed in sorted({path.name.split("_")[1] for path in normal}):
+            added, *others = (path for path in normal if speed in path.name)
+            bench.fit([path for path in normal if speed not in path.name]).file.close()
+            with bench.fit([added], add=True) as model:
+                false += _alarms(model, [*map(read, others)])
+                found += _alarms(
+                    model, [read(p) for p in files if speed in p.name and p not in normal]
+                )
+    return false, found

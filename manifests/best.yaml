@@ -1,4 +1,4 @@
-# The default's members and the learned embedding, the one other member that helps. No labels.
+# The default's members, with `rare_duties`, and the learned embedding. No labels.
 # asd-host run manifests/best.yaml --data DIR --output OUT
 data: {root: ../dev_data, layout: dcase}
 features:

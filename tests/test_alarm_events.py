@@ -148,6 +148,11 @@ def test_each_operating_condition_has_its_own_level():
     assert spans(judge([0], [row(ROOM / 3)], alarm)) == [("stopped", 0, 5)]
 
 
+def test_one_loud_new_sound_is_an_event_whatever_its_score():
+    statistics = [USUAL] * 5 + [row(running() + 0.2 * HISS)] + [USUAL] * 5
+    assert spans(judge([0] * 11, statistics)) == [("fault", 25, 30)]
+
+
 def test_a_passing_change_of_level_is_no_event():
     assert judge([0] * 12, [USUAL] * 5 + [LOUDER] * 2 + [USUAL] * 5) == []
 

@@ -171,7 +171,7 @@ def test_a_change_of_the_sound_itself_is_scored(wide, sound):
 
 def test_a_model_of_narrow_sound_says_so_and_refuses_wide_sound(narrow, wide):
     assert narrow.bandwidth_hz == pytest.approx(3840, abs=80)
-    assert "ends at 3.8 kHz" in narrow.notes[-1] and "ends at" not in "".join(wide.notes)
+    assert "ends at 3.8 kHz" in "".join(narrow.notes) and "ends at" not in "".join(wide.notes)
     phone = through(machine(9), 8000)
     same, whistling, full = statistics(
         phone, phone + 0.05 * np.sin(2 * np.pi * 6000 * TIME), machine()

@@ -64,8 +64,9 @@ def faster(sound, factor):
 class Member:
     """One of the default's members, fitted on sounds."""
 
-    def __init__(self, name, sounds):
+    def __init__(self, name, sounds, **options):
         self.extractor, self.detector = MEMBERS[name].features.make(), MEMBERS[name].detector.make()
+        self.detector.options = self.detector.options.model_copy(update=options)
         self.detector.load(self.detector.fit(Training(list(map(self.clip, sounds)))))
 
     def clip(self, sound):
@@ -234,10 +235,13 @@ def test_the_default_finds_faults_after_six_clips_and_an_outlier(outlier, fit, t
     assert scores(faulty).min() > scores(normal).max() + 2
 
 
-def test_one_recording_of_an_operating_condition_makes_it_normal_and_keeps_its_faults(fit, train):
-    scores = fit([*train, *takes(1, unit=1)])
-    assert scores(takes(6, 100, unit=1)).mean() < 1.5
-    assert scores(takes(3, 200, unit=1, fault="bearing")).min() > 3
+@pytest.mark.parametrize("name", ["signature", "impacts"])
+def test_rare_duties_let_one_recording_of_an_operating_condition_count(name, train):
+    def scores(rare_duties):
+        member = Member(name, [*train, *takes(1, unit=1)], rare_duties=rare_duties)
+        return member.scores(takes(6, 100, unit=1)).mean()
+
+    assert scores(True) < scores(False)
 
 
 def test_faults_rank_first_at_speeds_that_training_did_not_hear(fit, train, normal):

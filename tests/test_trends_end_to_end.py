@@ -144,6 +144,15 @@ def test_adding_another_condition_changes_no_score_of_the_first(asd, pump_model,
     assert new.score_samples(moved(pump(903, "leak")), 16000).alarm
 
 
+def test_one_added_recording_makes_its_condition_normal_and_keeps_its_faults(pump_model, tmp_path):
+    def other(seed, fault=None):
+        return simulate("pump", seconds=2, seed=seed, unit=1, fault=fault)
+
+    model = asd_host.fit(write(tmp_path / "more", [other(0)]), tmp_path / "m.h5", add=pump_model)
+    assert not any(model.score_samples(other(seed), 16000).alarm for seed in range(1, 9))
+    assert model.score_samples(other(9, "leak"), 16000).kind == "fault"
+
+
 @pytest.mark.parametrize("fault", [None, "leak"])
 def test_add_says_when_the_sound_looks_like_a_fault(pump_model, tmp_path, fault):
     write(tmp_path / "more", [pump(500 + n, fault) for n in range(3)])

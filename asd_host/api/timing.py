@@ -101,7 +101,7 @@ def follow(verdicts: Sequence[Verdict], clock: Clock, false_incidents_per_year: 
         for (place, _, _), (_, time, verdict) in zip(own, in_order, strict=True):
             verdict = replace(verdict, time=time)
             if changes := tracker.update(verdict):
-                trends.changes[place] = changes
+                trends.changes[place] = [replace(each, model=verdict.model) for each in changes]
             trends.verdicts[place] = replace(verdict, condition=tracker.condition)
         trends.final[machine] = tracker.status
     trends.notes.extend(clock.take_notes())

@@ -6,19 +6,19 @@ features:
   impacts: {use: spectrum.impacts}
   broadband: {use: spectrum}
 detectors:
-  signature: {use: signature, features: detail}
+  signature: {use: signature, features: detail, options: {rare_duties: false}}
   peaks:
     use: neighbour
     features: peaks
-    options: {band: 1, capacity: 64, rare_duties: true, quantity: peak level}
+    options: {band: 1, capacity: 64, quantity: peak level}
   impacts:
     use: neighbour
     features: impacts
-    options: {whiten: true, rare_duties: true, quantity: impacts}
+    options: {whiten: true, quantity: impacts}
   broadband:
     use: neighbour
     features: broadband
-    options: {whiten: true, rare_duties: true, quantity: broadband level}
+    options: {whiten: true, quantity: broadband level}
   tones: {use: tones, features: detail}
 fusion:
   use: mean

@@ -74,6 +74,7 @@ def print_status(status: "Status", out: TextIO) -> None:
         incident=incident
         and {**vars(incident), "start": _iso(incident.start), "end": _iso(incident.end)},
         text=str(status),
+        model=status.model,
     )
 
 

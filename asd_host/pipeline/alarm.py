@@ -60,6 +60,8 @@ class Reading:
     threshold: float = math.nan
     strong: float = math.nan
     """The score at which one clip among many is an event by itself."""
+    gross: bool = False
+    """It has that score, or a level that is as far out."""
     by_score: bool = False
     """The score is over the threshold."""
     excess: float = math.nan

@@ -53,6 +53,7 @@ def expectation(baselines: Iterable[Baseline]) -> str:
     asked, highest = 100 * alarms[0].false_alarm_rate, 100 * max(rate.highest for rate in rates)
     return (
         f"Of {counted(sum(rate.clips for rate in rates), 'held-out normal clip')}, "
-        f"{sum(rate.alarms for rate in rates):,} would alarm ({asked:g}% asked for). That shows at "
-        f"most {highest:.{0 if highest >= 10 else 1}f}% false alarms{worst}, with 95% confidence."
+        f"{sum(rate.alarms for rate in rates):,} would alarm ({asked:g}% asked for). If they are "
+        f"independent, such sound gives at most {highest:.2g}% false alarms"
+        f"{worst}, with 95% confidence."
     )

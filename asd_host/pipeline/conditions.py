@@ -1,6 +1,6 @@
 """A machine's condition, and an incident. docs/alarms.md says how they come about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
@@ -50,6 +50,7 @@ class Status:
     """In an incident, how fast that grows. None where no growth is measurable."""
     incident: Incident | None = None
     """The one that is open, or that this change has ended."""
+    model: str = field(default="", compare=False)
 
     def __str__(self) -> str:
         if self.condition not in (Condition.WARNING, Condition.ALARM):

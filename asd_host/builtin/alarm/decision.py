@@ -23,6 +23,8 @@ _WHOLE_SECONDS, _WHOLE_CLIPS = 30.0, 6
 """A recording within either is also read as a whole, at the false-alarm rate of one clip."""
 _USUAL_DEVIATIONS = 1.645
 """The sound is otherwise the same only if it scores like 95% of normal sound."""
+_GROSS_LEVEL_DB = 3.0
+"""A new sound as loud as all the rest."""
 _LASTING_LEVEL_DB = 0.3
 """The least change of level that counts towards an incident: a microphone's own drift."""
 
@@ -58,11 +60,7 @@ class Alarm:
         rows = np.flatnonzero(~np.isnan(normal.scores))
         readings = [self.read(normal.scores[row], normal.statistics[row]) for row in rows]
         alarms = sum(each.kind is not None and not each.expected for each in readings)
-        worth = min(1.0, sum(each.independent for each in self._limits[1]) / len(rows))
-        count = max(1, round(worth * len(rows)))
-        return HeldOutRate(
-            len(rows), alarms, highest_rate(min(math.ceil(worth * alarms), count), count)
-        )
+        return HeldOutRate(len(rows), alarms, highest_rate(alarms, len(rows)))
 
     @property
     def notes(self) -> Iterator[str]:
@@ -178,6 +176,7 @@ class Alarm:
             index,
             threshold=limits.threshold,
             strong=limits.score + STRONG * (limits.threshold - limits.score),
+            gross=by_score > STRONG or (by_level > STRONG and shift > _GROSS_LEVEL_DB),
             by_score=by_score > 1,
             excess=max(by_score, by_level),
             # The limits of level lie about three deviations out, and count as one: levels drift.

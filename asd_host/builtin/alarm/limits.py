@@ -15,7 +15,6 @@ from asd_host.contract import Array
 
 _DEVIATIONS_PER_MAD = 1.4826
 _WINSOR_DEVIATIONS = 4.0
-_LEAST_FOR_CORRELATION = 12
 
 
 @dataclass(frozen=True)
@@ -32,30 +31,27 @@ class Spread:
     above: float
     """Standard deviations of a new value, on either side."""
     freedom: float
-    independent: float
-    """How many independent values those seen are worth."""
 
     @classmethod
     def of(cls, values: Array, prior: Prior, tail_freedom: float = math.inf) -> Self:
-        """From values in time order. ``tail_freedom`` allows for a heavy tail."""
+        """``tail_freedom`` allows for a heavy tail."""
         centre = median(values)
         deviations = values - centre
         bound = _WINSOR_DEVIATIONS * max(
             _DEVIATIONS_PER_MAD * median(np.abs(deviations)), prior.deviation
         )
         deviations = deviations.clip(-bound, bound)
-        independent = len(values) / _autocorrelation_time(deviations)
-        own = max(independent - 1, 0)
-        both = float(deviations @ deviations) / max(len(values) - 1, 1)
+        own = len(values) - 1
+        both = float(deviations @ deviations) / max(own, 1)
 
         def side(sign: int) -> float:
             half = np.maximum(sign * deviations, 0)
             variance = max(both, 2 * float(half @ half) / len(values))  # skew widens one side
             shrunk = (own * variance + prior.values * prior.deviation**2) / (own + prior.values)
-            return math.sqrt(shrunk * (1 + 1 / max(independent, 1)))
+            return math.sqrt(shrunk * (1 + 1 / len(values)))
 
         freedom = 1 / (1 / (own + prior.values) + 1 / tail_freedom)
-        return cls(centre, side(-1), side(1), freedom, independent)
+        return cls(centre, side(-1), side(1), freedom)
 
     def upper(self, chance: float) -> float:
         """The value that a new one exceeds with this chance."""
@@ -105,12 +101,3 @@ def _student_tail(freedom: float) -> tuple[Array, Array]:
     density = np.cosh(middles) * (1 + np.sinh(middles) ** 2 / freedom) ** (-(freedom + 1) / 2)
     tail = density.cumsum()
     return np.log(np.maximum(tail / tail[-1] / 2, 1e-300)), np.sinh(edges[1:])
-
-
-def _autocorrelation_time(deviations: Array) -> float:
-    """Of a first-order autoregression, from what chance cannot explain of its coefficient."""
-    count, power = len(deviations), float(deviations @ deviations)
-    if count < _LEAST_FOR_CORRELATION or not power:
-        return 1.0
-    rho = min(max(float(deviations[1:] @ deviations[:-1]) / power - count**-0.5, 0), 0.9)
-    return (1 + rho) / (1 - rho)

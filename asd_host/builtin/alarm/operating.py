@@ -116,10 +116,11 @@ def _near(distances: Array, k: int, least: float) -> Array:
 
 
 def _inside(added: Array, known: Array) -> bool:
-    centre = known[:, MEAN].mean(axis=0)
-    radius = max(SAME_SOUND_DB, np.quantile(shape_distances(known[:, MEAN], centre), 0.9))
-    level = Spread.of(known[:, LEVEL], PRIOR_LEVEL)
-    alike = np.median(shape_distances(added[:, MEAN], centre)) <= radius
+    """Whether the mean spectra differ by no more than chance, and the level is a usual one."""
+    centre, level = known[:, MEAN].mean(axis=0), Spread.of(known[:, LEVEL], PRIOR_LEVEL)
+    chance = known[:, MEAN].var(axis=0).mean() * (1 / len(added) + 1 / len(known))
+    square = np.mean((added[:, MEAN].mean(axis=0) - centre) ** 2)
+    alike = square <= max(SAME_SOUND_DB**2, 4 * chance)
     return bool(alike and level.lower(0.01) <= np.median(added[:, LEVEL]) <= level.upper(0.01))
 
 

@@ -1,7 +1,6 @@
 """The limits of score, level and spectrum in each operating condition."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,7 +45,6 @@ class Limits:
     highest: float
     shape_db: float
     """How far the spectrum's shape lies from the centre's, at most, in the same sound."""
-    independent: float
     standing: bool = False
     generation: int = 0
 
@@ -57,48 +55,39 @@ class Limits:
         )
 
 
-def all_limits(normal: NormalClips, false_alarm_rate: float, pooled: int) -> list[Limits]:
-    """The earliest and commonest condition comes first."""
-    return list(_each(normal, false_alarm_rate, pooled))
-
-
-def _each(normal: NormalClips, rate: float, pooled: int) -> Iterator[Limits]:
+def all_limits(normal: NormalClips, rate: float, pooled: int) -> list[Limits]:
+    """The earliest and commonest condition comes first. A stray outlier has none."""
     standing = standing_still(normal.statistics, normal.conditions)
     generation = generations(normal.conditions, normal.additions)
-    scored = ~np.isnan(normal.scores) & ~normal.outliers
-    first = scored & ~standing & (normal.additions == normal.additions.min())
-    main = normal.conditions == np.bincount(normal.conditions, first).argmax()
-    main = _founders(normal, main)
+    scored = ~np.isnan(normal.scores)
+    first = scored & ~normal.outliers & ~standing & (normal.additions == normal.additions.min())
+    main = _founders(normal, normal.conditions == np.bincount(normal.conditions, first).argmax())
     prior = _prior_scatter(normal, first, main)
-    usual = _limits(normal, main, rate, pooled, prior)
-    for condition in np.unique(normal.conditions):
+    usual, found = _limits(normal, main, rate, pooled, prior), []
+    for condition in np.flatnonzero(np.bincount(normal.conditions)):
         own = normal.conditions == condition
         founders = _founders(normal, own)
         if (founders == main).all():
             limits = usual
-        elif (
-            np.count_nonzero(
-                founders & (scored if own.sum() < FEWEST_CLIPS else ~np.isnan(normal.scores))
-            )
-            > 1
-        ):
-            limits = _limits(normal, founders, rate, pooled, prior)
-        elif normal.additions[own].min() > normal.additions.min() or not normal.outliers[own].all():
-            limits = _borrowed(usual, normal.statistics[own])
-        else:
+        elif own.sum() < FEWEST_CLIPS and normal.outliers[own].all():
             continue
-        if (founders != own).any():  # added sound may sharpen a condition, and never dulls it
-            together = _limits(normal, own, rate, pooled, prior)
-            if together.threshold < limits.threshold:
-                limits = replace(
-                    together,
-                    lowest=max(together.lowest, limits.lowest),
-                    highest=min(together.highest, limits.highest),
-                    level=limits.level,
-                )
-        yield replace(
-            limits, standing=bool(standing[own].all()), generation=int(generation[own][0])
-        )
+        elif np.count_nonzero(founders & scored) > 1:
+            limits = _limits(normal, founders, rate, pooled, prior)
+        else:
+            limits = _borrowed(usual, normal.statistics[founders], normal.scores[founders])
+        if (founders != own).any():
+            limits = _sharpened(limits, _limits(normal, own, rate, pooled, prior))
+        stands, born = bool(standing[own][0]), int(generation[own][0])
+        found.append(replace(limits, standing=stands, generation=born))
+    return found
+
+
+def _sharpened(before: Limits, together: Limits) -> Limits:
+    """Added sound may narrow a condition's limits, and never widens them."""
+    if together.threshold >= before.threshold:
+        return before
+    lowest, highest = max(together.lowest, before.lowest), min(together.highest, before.highest)
+    return replace(together, lowest=lowest, highest=highest)
 
 
 def _founders(normal: NormalClips, own: Array) -> Array:
@@ -131,22 +120,28 @@ def _limits(normal: NormalClips, own: Array, rate: float, pooled: int, prior: Pr
         lowest=min(level.lower(rate / 4), level.centre - least),
         highest=max(level.upper(rate / 4), level.centre + least),
         shape_db=max(SAME_SOUND_DB, 1.5 * float(shapes[int(0.9 * len(shapes))])),
-        independent=score.independent,
     )
 
 
-def _borrowed(usual: Limits, statistics: Array) -> Limits:
-    """A condition of a clip or two has its own level and spectrum, and the usual scatter."""
+def _borrowed(usual: Limits, statistics: Array, scores: Array) -> Limits:
+    """A condition of one clip has its own level and spectrum, and the usual scatter.
+
+    Held out, it scored as unknown sound. Sound that is under half as far out is taken as like it.
+    """
     centre = statistics.mean(axis=0, dtype=np.float64)
-    low, high = float(statistics[:, LEVEL].min()), float(statistics[:, LEVEL].max())
-    return replace(
-        usual,
+    rise = (float(np.fmax.reduce(scores, initial=usual.threshold)) - usual.threshold) / 2
+    wider = 1 + rise / 2 / (usual.threshold - usual.score)
+    apart = math.sqrt(2)  # two clips differ by so much more than one does from the mean
+    return Limits(
         centre=centre,
-        level=float(centre[LEVEL]),
-        lowest=low - (usual.level - usual.lowest),
-        highest=high + (usual.highest - usual.level),
-        shape_db=usual.shape_db * math.sqrt(2),
-        independent=0,
+        score=usual.score + rise / 2,
+        threshold=usual.threshold + rise,
+        unit=usual.unit * wider,
+        deviation=usual.deviation * wider,
+        level=centre.item(LEVEL),
+        lowest=float(statistics[:, LEVEL].min()) - apart * (usual.level - usual.lowest),
+        highest=float(statistics[:, LEVEL].max()) + apart * (usual.highest - usual.level),
+        shape_db=apart * usual.shape_db,
     )
 
 

@@ -72,8 +72,12 @@ class Stretches:
                 patience = _PERSISTENT - (not stretch.announced) if stretch.kind in CHANGES else 1
                 return self._close() if stretch.calm >= patience else []
             return []
-        strong = kind is Kind.FAULT and clip.score > clip.reading.strong
-        events = self._close() if stretch and _breaks(stretch, kind, strong) else []
+        strong = kind is Kind.FAULT and clip.reading.gross
+        events = (
+            self._close()
+            if stretch and _breaks(stretch, kind, clip.score > clip.reading.strong)
+            else []
+        )
         stretch = self._stretch = self._stretch or _Stretch(kind, start, clip.end, index, clip)
         stretch.end, stretch.calm, stretch.clips = clip.end, 0, stretch.clips + 1
         stretch.faults = stretch.faults + 1 if kind is Kind.FAULT else 0
@@ -117,7 +121,7 @@ def _is_fault(clip: ScoredClip) -> bool:
 
 def _is_changeover(before: ScoredClip, clip: ScoredClip, after: ScoredClip) -> bool:
     """Whether two clips differ, and the one between them is only a part of each."""
-    if _is_fault(after) and after.score > after.reading.strong:
+    if _is_fault(after) and after.reading.gross:
         return False
     if {before.reading.kind, after.reading.kind} & {Kind.FROZEN, Kind.CLIPPED}:
         return True

@@ -1,7 +1,9 @@
 """The ``signature`` detector."""
 
 import numpy as np
+from pydantic import Field
 
+import asd_host
 from asd_host import Array, Clip, Detector, Explanation, State, Training, hookimpl
 from asd_host.builtin.members.locating import locate
 from asd_host.builtin.members.rare_conditions import fit_rare_conditions, readings
@@ -31,9 +33,19 @@ class Signature(Detector):
     revision = 3
     thread_safe = True
 
+    class Options(asd_host.Options):
+        rare_duties: bool = Field(
+            default=True, description="Let one recording of an operating condition count as many."
+        )
+
+    options: Options
+
     def fit(self, training: Training) -> State:
         details = np.stack([pool(clip.data, "mean") for clip in training.clips])
-        rare, patterns = fit_rare_conditions(_pattern(details))
+        patterns = _pattern(details)
+        rare, patterns = (
+            fit_rare_conditions(patterns) if self.options.rare_duties else ({}, patterns)
+        )
         spread = variation(patterns)
         scaled = (patterns / spread).astype(np.float64)
         # Ridge regression of every clip on 1 weighs what they share, and cancels what varies.

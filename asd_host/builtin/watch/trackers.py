@@ -1,6 +1,7 @@
 """The trackers of a watch's machines, which outlast a new model and, in a ledger, a restart."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from asd_host.builtin.watch.ledger import Ledger
@@ -14,11 +15,13 @@ class Trackers:
     def __init__(self, options: WatchOptions, ledger: Ledger | None) -> None:
         self._options, self._ledger = options, ledger
         self._trackers: dict[Machine, Tracker] = {}
+        self._model = ""
 
     def __getitem__(self, machine: Machine) -> Tracker:
         return self._trackers[machine]
 
     def enlist(self, model: LoadedModel, machines: Sequence[Machine]) -> None:
+        self._model = model.id
         budget = model.file.manifest.alarm.false_incidents_per_year
         for machine in machines:
             known = self._trackers.get(machine)
@@ -32,7 +35,7 @@ class Trackers:
     def tell(self, machine: Machine, changes: Sequence[Status]) -> None:
         """Announce the changes, and leave the tracker's state for the ledger's next write."""
         for change in changes:
-            self._options.notify(change)
+            self._options.notify(replace(change, model=self._model))
         if self._ledger:
             self._ledger.stage_condition(machine, self[machine].state())
 
