@@ -17,4 +17,5 @@ def generations(conditions: Array, additions: Array) -> Array:
     """Each clip's generation, from 0."""
     founded = np.full(conditions.max(initial=0) + 1, additions.max(initial=0))
     np.minimum.at(founded, conditions, additions)
-    return np.minimum(np.unique(founded[conditions], return_inverse=True)[1], MOST_GENERATIONS - 1)
+    ranks = (np.bincount(founded[conditions], minlength=1) > 0).cumsum() - 1
+    return np.minimum(ranks[founded[conditions]], MOST_GENERATIONS - 1)

@@ -22,18 +22,15 @@ _CLOCK = (
     r"(?P<zone>Z(?![a-z])|_?UTC|[+](?:0\d|1[0-4]):?[034][05]|-(?:0\d|1[0-2]):[034][05])?(?!\d)"
 )
 _THEN_CLOCK = rf"(?:(?:[-_ .T/$]{{1,3}}|[-_ ]at[-_ ]|[-_ /][a-z]+[-_]|(?<=\d{{6}})){_CLOCK})"
-_DATES: list[tuple[re.Pattern[str], tuple[DateOrder, ...]]] = [
-    (re.compile(rf"(?<!\d){pattern}", re.I), orders)
-    for pattern, orders in [
-        (rf"({_YEAR})[-_./ ](\d\d?|{_MONTH})[-_./ ](\d\d?)(?:{_THEN_CLOCK}|(?!\d))", ("ymd",)),
-        (rf"({_YEAR})(\d\d)(\d\d)(?:{_THEN_CLOCK}|(?!\d))", ("ymd",)),
-        (rf"(\d\d?)[-_. ]?({_MONTH})[-_. ]?({_YEAR})(?:{_THEN_CLOCK}|(?!\d))", ("dmy",)),
-        (rf"(?<![a-z])({_MONTH})[-_. ]?(\d\d?),?[-_. ]({_YEAR})(?:{_THEN_CLOCK}|(?!\d))", ("mdy",)),
-        (rf"(\d\d?)[-_.](\d\d?)[-_.]({_YEAR})(?:{_THEN_CLOCK}|(?!\d))", ("dmy", "mdy")),
-        # Without a time of day, these would be counters.
-        (rf"(\d\d)(\d\d)({_YEAR}){_THEN_CLOCK}", ("dmy", "mdy")),
-        (rf"(\d\d)[-.]?(\d\d)[-.]?(\d\d)(?=[-_ T]){_THEN_CLOCK}", DATE_ORDERS),
-    ]
+_DATES: list[tuple[str, tuple[DateOrder, ...]]] = [
+    (rf"({_YEAR})[-_./ ](\d\d?|{_MONTH})[-_./ ](\d\d?)(?:{_THEN_CLOCK}|(?!\d))", ("ymd",)),
+    (rf"({_YEAR})(\d\d)(\d\d)(?:{_THEN_CLOCK}|(?!\d))", ("ymd",)),
+    (rf"(\d\d?)[-_. ]?({_MONTH})[-_. ]?({_YEAR})(?:{_THEN_CLOCK}|(?!\d))", ("dmy",)),
+    (rf"(?<![a-z])({_MONTH})[-_. ]?(\d\d?),?[-_. ]({_YEAR})(?:{_THEN_CLOCK}|(?!\d))", ("mdy",)),
+    (rf"(\d\d?)[-_.](\d\d?)[-_.]({_YEAR})(?:{_THEN_CLOCK}|(?!\d))", ("dmy", "mdy")),
+    # Without a time of day, these would be counters.
+    (rf"(\d\d)(\d\d)({_YEAR}){_THEN_CLOCK}", ("dmy", "mdy")),
+    (rf"(\d\d)[-.]?(\d\d)[-.]?(\d\d)(?=[-_ T]){_THEN_CLOCK}", DATE_ORDERS),
 ]
 _SINCE_1970 = re.compile(r"(?<![\d.])(1[4-9]\d{8})(?:\d{3})?(?!\d)")
 _AUDIOMOTH_HEX = re.compile(r"(?=.*[A-F])[5-7][0-9A-F]{7}")
@@ -75,7 +72,7 @@ def _dated(text: str) -> NamedTime | None:
     """The longest stretch that is a date: its end can look like the start of another."""
     found = []
     for pattern, orders in _DATES:
-        for match in pattern.finditer(text):
+        for match in re.finditer(rf"(?<!\d){pattern}", text, re.I):
             readings, clock = {}, _clock(match)
             for order in orders:
                 with suppress(ValueError):

@@ -155,7 +155,7 @@ def _prior_scatter(normal: NormalClips, rows: Array, main: Array) -> Prior:
         normal.conditions[rows],
     )
     size = float(np.abs(table[:, 0]).max(initial=0))
-    for condition in (present := np.unique(conditions)):
+    for condition in (present := np.flatnonzero(np.bincount(conditions))):
         table[conditions == condition] -= table[conditions == condition].mean(axis=0)
     scores, members = table[:, 0], table[:, 1:][:, table[:, 1:].std(axis=0) > 0]
     if scores.std() <= 1e-9 * size:

@@ -70,10 +70,9 @@ class SignalQuality:
     @classmethod
     def fit(cls, statistics: Array) -> Self:
         """From ``(clips, STATISTICS_SIZE)``. Of two equal halves, the healthier one counts."""
-        middle = np.quantile(statistics, 0.5, axis=0, method="higher").tolist()
-        gaps, clipped, repeated = np.quantile(
-            statistics[:, [GAPS, CLIPPED, REPEATED]], 0.5, axis=0, method="lower"
-        ).tolist()
+        ordered, count = np.sort(statistics, axis=0), len(statistics)
+        middle = ordered[count // 2].tolist()
+        gaps, clipped, repeated = ordered[(count - 1) // 2, [GAPS, CLIPPED, REPEATED]].tolist()
         return cls(
             level_db=middle[LEVEL],
             gaps=gaps,
