@@ -35,10 +35,10 @@ class Spread:
     @classmethod
     def of(cls, values: Array, prior: Prior, tail_freedom: float = math.inf) -> Self:
         """``tail_freedom`` allows for a heavy tail."""
-        centre = median(values)
+        centre = float(np.median(values))
         deviations = values - centre
         bound = _WINSOR_DEVIATIONS * max(
-            _DEVIATIONS_PER_MAD * median(np.abs(deviations)), prior.deviation
+            _DEVIATIONS_PER_MAD * float(np.median(np.abs(deviations))), prior.deviation
         )
         deviations = deviations.clip(-bound, bound)
         own = len(values) - 1
@@ -59,12 +59,6 @@ class Spread:
 
     def lower(self, chance: float) -> float:
         return self.centre - self.below * student_quantile(chance, self.freedom)
-
-
-def median(values: Array) -> float:
-    """As ``np.median``, whose first call imports ``numpy.ma`` and slows a short command."""
-    ordered, count = np.sort(values), len(values)
-    return (float(ordered[(count - 1) // 2]) + float(ordered[count // 2])) / 2
 
 
 def student_quantile(chance: float, freedom: float) -> float:
