@@ -82,6 +82,12 @@ def test_the_threshold_shown_never_contradicts_the_verdict(scores):
     assert (max(scores) > decision.threshold) == bool(decision.events)
 
 
+@pytest.mark.parametrize("clips", [1, 2, 20])
+def test_no_threshold_is_shown_where_the_level_decided(clips):
+    decision = decide([0] * clips, [LOUDER] * clips)
+    assert decision.events and math.isnan(decision.threshold)
+
+
 @pytest.mark.parametrize("fault", [[8], [4.5] * 3])
 def test_a_short_fault_in_an_hour_is_found(fault):
     scores = calm(720)

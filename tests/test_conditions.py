@@ -90,6 +90,7 @@ def test_a_stop_or_a_bad_signal_does_not_end_an_incident(pause, name):
     changes = follow([CHANGED] * 12 + [pause] * 500 + [CHANGED])
     assert [status.condition for status in changes] == ["normal", "warning", name, "warning"]
     assert changes[1].incident == changes[3].incident
+    assert "is still open, at warning" in str(changes[2])
 
 
 def test_a_person_can_close_an_incident():

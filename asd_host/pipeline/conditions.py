@@ -53,20 +53,22 @@ class Status:
     model: str = field(default="", compare=False)
 
     def __str__(self) -> str:
-        if self.condition not in (Condition.WARNING, Condition.ALARM):
-            return ": ".join(filter(None, [self.condition, self.reason]))
-        growth = "not measurably growing"
-        if hours := self.doubling_hours:
-            value, unit = (
-                (hours * 60, "min")
-                if hours < 1
-                else (hours, "h")
-                if hours < 48
-                else (hours / 24, "days")
-            )
-            growth = f"doubling every {value:.0f} {unit}"
-        finding = f": {self.incident.finding}" if self.incident and self.incident.finding else ""
-        return f"{self.condition}: a lasting change of size {self.severity:.1f}, {growth}{finding}"
+        text, incident = ": ".join(filter(None, [self.condition, self.reason])), self.incident
+        if not incident or incident.end:
+            return text
+        if self.condition is not incident.condition:
+            since = f"{incident.start:%Y-%m-%d %H:%M}"
+            text += f"; the incident of {since} is still open, at {incident.condition}"
+        hours = self.doubling_hours
+        growth = f"doubling every {_about(hours)}" if hours else "with no steady growth"
+        finding = incident.finding and f": {incident.finding}"
+        return f"{text}: a lasting change of size {self.severity:.1f}, {growth}{finding}"
+
+
+def _about(hours: float) -> str:
+    if hours < 1:
+        return f"{max(1, 60 * hours):.0f} min"
+    return f"{hours:.0f} h" if hours < 48 else f"{hours / 24:.0f} days"
 
 
 class Tracker(Protocol):

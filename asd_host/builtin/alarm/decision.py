@@ -121,25 +121,15 @@ class Alarm:
         peak = max((clip for clip in clips if not clip.refusal), key=lambda clip: clip.score)
         short = len(clips) <= _WHOLE_CLIPS or clips[-1].end <= _WHOLE_SECONDS
         if short and not events and len({clip.reading.condition for clip in clips}) == 1:
-            score = sum(clip.score for clip in clips) / len(clips)
-            mean = (
-                np.mean([clip.statistics for clip in clips], axis=0)
-                if clips[1:]
-                else peak.statistics
-            )
-            whole = self.read(score, mean, len(clips)) if clips[1:] else peak.reading
+            whole, mean = peak.reading, peak.statistics
+            if len(clips) > 1:
+                mean = np.mean([clip.statistics for clip in clips], axis=0)
+                whole = self.read(sum(clip.score for clip in clips) / len(clips), mean, len(clips))
             if whole.kind:
-                span = clips[0].start, clips[-1].end
-                change = self.change(whole, mean)
-                event = Event(
-                    *span, whole.kind, peak.score, clips.index(peak), change, **whole.event_fields()
-                )
-                return Decision(
-                    [event],
-                    whole.threshold
-                    if peak.score <= whole.threshold or whole.by_score
-                    else math.nan,
-                )
+                span, change = (clips[0].start, clips[-1].end), self.change(whole, mean)
+                fields = whole.event_fields()
+                event = Event(*span, whole.kind, peak.score, clips.index(peak), change, **fields)
+                return Decision([event], whole.threshold if whole.by_score else math.nan)
         return Decision(events, _applied(events, clips, peak))
 
     def _condition(self, statistics: Array, level: float) -> tuple[int, bool]:
