@@ -1,6 +1,7 @@
 """A machine's condition over time, from readings of known size."""
 
 import json
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import groupby
 
@@ -91,6 +92,22 @@ def test_a_stop_or_a_bad_signal_does_not_end_an_incident(pause, name):
     assert [status.condition for status in changes] == ["normal", "warning", name, "warning"]
     assert changes[1].incident == changes[3].incident
     assert "is still open, at warning" in str(changes[2])
+
+
+@pytest.mark.parametrize("run", [2, 12])
+def test_a_fault_at_one_speed_is_one_incident(run):
+    readings = ([replace(NORMAL, condition=1)] * 2 * run + [CHANGED] * run) * 8
+    assert conditions(readings, spacing=600) == ["normal", "warning"]
+
+
+def test_an_incident_fades_where_its_speed_is_never_run_again():
+    readings = [CHANGED] * 12 + [replace(NORMAL, condition=1)] * 200
+    assert conditions(readings, spacing=600) == ["normal", "warning", "normal"]
+
+
+def test_an_incident_that_subsides_says_so():
+    follow(scored(np.geomspace(4, 50, 20)) + [NORMAL] * 6, own := tracker())
+    assert "subsiding" in str(own.status) and own.status.doubling_hours is None
 
 
 def test_a_person_can_close_an_incident():

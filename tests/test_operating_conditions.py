@@ -65,6 +65,12 @@ def test_what_is_standing_still(quiet, stands):
     assert found.tolist() == [False] * 9 + [stands] * 9
 
 
+def test_a_machine_that_mostly_stands_still():
+    runs = [running(n) if n % 60 < 10 else room(n) for n in range(120)]
+    statistics = rows(runs)
+    assert standing_still(statistics, grouped(statistics).conditions).sum() == 100
+
+
 def test_one_loud_noise_does_not_make_the_rest_a_standstill():
     statistics = rows([*map(running, range(11)), 3000 * room()])
     assert not standing_still(statistics, grouped(statistics).conditions).any()

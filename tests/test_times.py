@@ -34,6 +34,16 @@ def times(*names, order=None):
         ("14.03.2026 09.15.wav", "2026-03-14T09:15:00"),
         ("2026/03/14/09-15-00.wav", "2026-03-14T09:15:00"),
         ("1773479700.wav", "2026-03-14T09:15:00+00:00"),
+        ("2026-03-14_pump1_09-15-00.wav", "2026-03-14T09:15:00"),
+        ("20260314_ch1_091500.wav", "2026-03-14T09:15:00"),
+        ("09-15-00_2026-03-14.wav", "2026-03-14T09:15:00"),
+        ("2026-03-14 (09-15-00).wav", "2026-03-14T09:15:00"),
+        ("2026-03-14, 9.15.00\u202fPM.wav", "2026-03-14T21:15:00"),
+        ("2026-03-14T09:15:00-0500.wav", "2026-03-14T09:15:00-05:00"),
+        ("20260314_091500_UTC+2.wav", "2026-03-14T09:15:00+02:00"),
+        ("20260314_091500-0100.wav", "2026-03-14T09:15:00"),
+        ("pump_2026-03-14_1500rpm.wav", "2026-03-14T00:00:00"),
+        ("2026-03-14_take_0012.wav", "2026-03-14T00:00:00"),
         ("2026-03-14.wav", "2026-03-14T00:00:00"),
     ],
 )
@@ -44,7 +54,7 @@ def test_recorders_names(name, time):
 @pytest.mark.parametrize(
     "name",
     ["ZOOM0001.WAV", "000123.wav", "00000042.wav", "normal_id_00_20260314.wav", "1200rpm_2.wav",
-     "20261399_091500.wav", "2026-03-14/0001.wav", "take 12.wav"],
+     "20261399_091500.wav", "2026-03-14/0001.wav", "take 12.wav", "SN1612345678_1.wav"],
 )  # fmt: skip
 def test_a_counter_is_no_date(name):
     assert times(name) == [None]
@@ -67,6 +77,10 @@ def test_an_ambiguous_date_gets_a_message_and_an_option_but_no_guess():
     assert times(name, order="mdy") == ["2026-03-04T10:00:00"]
     with pytest.raises(UsageError, match="ymd, dmy, mdy"):
         Clock("myd")
+
+
+def test_one_number_that_is_no_time_shows_that_the_others_are_counters():
+    assert times("20260314_0059.wav", "20260314_0060.wav") == ["2026-03-14T00:00:00"] * 2
 
 
 def test_names_in_one_folder_settle_each_others_order():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from alarm_sounds import room
 
 import asd_host
 from asd_host.audio import wav_bytes
@@ -103,6 +104,28 @@ def test_a_program_can_follow_samples(pump_model):
     assert model.tracker(state=tracker.state()).status.incident.start < time
     with pytest.raises(asd_host.UsageError, match="no time"):
         tracker.update(model.score_samples(pump(1), 16000))
+
+
+def test_files_under_one_date_count_each_and_late_ones_close_no_incident(pump_model):
+    model = asd_host.load_model(pump_model)
+    tracker = model.tracker()
+    for seed in range(9):
+        tracker.update(model.score_samples(pump(seed, "leak"), 16000, time=START))
+    late = model.score_samples(pump(900), 16000, time=START - timedelta(days=1))
+    assert not any(tracker.update(late) for _ in range(50)) and tracker.status.incident
+
+
+def test_a_machine_can_be_learned_standing_still_first(tmp_path):
+    still = write(tmp_path / "still", [np.append(room(n), room(n + 50)) for n in range(12)])
+    asd_host.fit(still, tmp_path / "m.h5")
+    runs = write(tmp_path / "runs", map(pump, range(20)))
+    model = asd_host.fit(runs, tmp_path / "m.h5", add=tmp_path / "m.h5", machine="still")
+    sounds = pump(900), pump(901, "leak"), np.append(room(98), room(99))
+    assert [model.score_samples(sound, 16000).kind for sound in sounds] == [
+        None,
+        "fault",
+        "stopped",
+    ]
 
 
 def test_the_hearing_that_fit_states_holds_on_new_sound(pump_model):

@@ -27,6 +27,7 @@ class Clock:
         self._order, self._noted = orders[key], False
         self._notes: list[str] = []
         self._allowed: dict[Path, set[DateOrder]] = defaultdict(lambda: set(DATE_ORDERS))
+        self._counted: set[Path] = set()  # folders in whose names a counter follows the date
 
     def take_notes(self) -> list[str]:
         """What is new to say. Ambiguous dates are mentioned once."""
@@ -39,10 +40,15 @@ class Clock:
         for path, time in zip(paths, named, strict=True):
             if time:
                 self._allowed[path.parent] &= time.readings.keys()
+            if time and time.counted:
+                self._counted.add(path.parent)
         times = []
         for path, time in zip(paths, named, strict=True):
             found = time.under(self._order or self._settled(path.parent)) if time else None
-            if not (found and time and time.whole) and not names.parse_dcase(path.name):
+            whole = time and time.whole and path.parent not in self._counted
+            if found and not whole:
+                found = found.replace(hour=0, minute=0, second=0)
+            if not (found and whole) and not names.parse_dcase(path.name):
                 found = time_in_metadata(path) or found
             if time and not found and not self._noted:
                 self._noted = True

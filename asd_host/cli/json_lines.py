@@ -70,6 +70,7 @@ def print_status(status: "Status", out: TextIO) -> None:
         since=_iso(status.since),
         reason=status.reason or None,
         severity=status.severity,
+        subsiding=status.subsiding,
         doubling_hours=status.doubling_hours,
         incident=incident
         and {**vars(incident), "start": _iso(incident.start), "end": _iso(incident.end)},

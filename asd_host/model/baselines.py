@@ -57,7 +57,15 @@ class Baselines(Mapping[Machine, Baseline]):
             conditions = self._alarms.group(statistics, additions).conditions
         if not 0 <= conditions.min() <= conditions.max() < len(scores) or np.isinf(scores).any():
             raise ValueError(f"the normal clips of {machine} have no valid scores or conditions")
+        least = float(state.get("least_threshold", -np.inf))
         seconds = self._file.machines[machine].clip_seconds
         return NormalClips(
-            scores, state["members"], statistics, conditions, additions, state["odd"], seconds
+            scores,
+            state["members"],
+            statistics,
+            conditions,
+            additions,
+            state["odd"],
+            seconds,
+            least,
         )

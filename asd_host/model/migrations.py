@@ -66,8 +66,11 @@ def _normal_1(read: Read, group: Sequence[str]) -> State:
             "conditions": None,
             "additions": additions,
         }
-    summary = contents["machines"][int(group[1])]["norms"]["alarm"]["normal"]
-    return {**normal, **_from_profiles_1(summary, len(normal["fused"]), contents["rate"])}
+    alarm = contents["machines"][int(group[1])]["norms"]["alarm"]
+    rows = _from_profiles_1(alarm["normal"], len(normal["fused"]), contents["rate"])
+    offset = max(profile["allowance"] for profile in alarm["normal"]["profiles"]["groups"])
+    least = alarm["threshold"] + offset if rows["conditions"].any() else -np.inf
+    return {**normal, **rows, "least_threshold": least}
 
 
 def _from_profiles_1(summary: State, clips: int, rate: int) -> State:

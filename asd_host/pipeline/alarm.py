@@ -47,6 +47,8 @@ class NormalClips:
     """0 for the first fit's clips, and from 1 on for those of each `fit --add`."""
     outliers: Array
     clip_seconds: float
+    least_threshold: float = -math.inf
+    """For a model that did not store which score belongs to which condition."""
 
 
 @dataclass(frozen=True, slots=True)

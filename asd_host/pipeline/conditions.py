@@ -46,6 +46,8 @@ class Status:
     """Why it is unknown."""
     severity: float | None = None
     """In an incident, the size of the change: 1 at the threshold."""
+    subsiding: bool = False
+    """In an incident, the latest sound has been normal."""
     doubling_hours: float | None = None
     """In an incident, how fast that grows. None where no growth is measurable."""
     incident: Incident | None = None
@@ -59,6 +61,8 @@ class Status:
         if self.condition is not incident.condition:
             since = f"{incident.start:%Y-%m-%d %H:%M}"
             text += f"; the incident of {since} is still open, at {incident.condition}"
+        if self.subsiding:
+            return f"{text}: subsiding, as the latest sound has been normal"
         hours = self.doubling_hours
         growth = f"doubling every {_about(hours)}" if hours else "with no steady growth"
         finding = incident.finding and f": {incident.finding}"

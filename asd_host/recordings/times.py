@@ -1,6 +1,7 @@
 """When a recording was made, from its name. An ambiguous date is never guessed."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
@@ -19,9 +20,13 @@ _CLOCK = (
     r"(?P<hour>\d\d?(?=[-_.:h])|\d\d)(?P<mark>[-_.:h]?)(?P<minute>\d\d)"
     r"(?:(?:(?P=mark)|m)(?P<second>\d\d)s?(?:[.,_]?\d{3}(?:\d{3})?)?|m)?"
     r"(?: ?(?P<half>[ap]m)(?![a-z]))?"
-    r"(?P<zone>Z(?![a-z])|_?UTC|[+](?:0\d|1[0-4]):?[034][05]|-(?:0\d|1[0-2]):[034][05])?(?!\d)"
+    r"(?P<zone>Z(?![a-z])|[_ ]?UTC(?:[-+]\d\d?(?::?\d\d)?)?|[+](?:0\d|1[0-4])(?::?[034][05])?"
+    r"|-(?:0\d|1[0-2]):[034][05]|(?<=:\d\d)-(?:0\d|1[0-2])[034][05])?"
+    r"(?!\d)(?(second)|(?![a-z]))"  # 1500rpm is no time
 )
-_THEN_CLOCK = rf"(?:(?:[-_ .T/$]{{1,3}}|[-_ ]at[-_ ]|[-_ /][a-z]+[-_]|(?<=\d{{6}})){_CLOCK})"
+_BETWEEN = r"[-_ .,(T/$]{1,3}|[-_ ]at[-_ ]|[-_ /][a-z]+\d*[-_](?=\d\d?[-_.:h]\d\d|\d{6})|(?<=\d{6})"
+_THEN_CLOCK = rf"(?:(?:{_BETWEEN}){_CLOCK})"
+_CLOCK_FIRST = rf"(?<!\d)(\d\d[-.:]\d\d[-.:]\d\d)[_ ]({_YEAR}-?\d\d-?\d\d)(?![-_ T]?\d)"
 _DATES: list[tuple[str, tuple[DateOrder, ...]]] = [
     (rf"({_YEAR})[-_./ ](\d\d?|{_MONTH})[-_./ ](\d\d?)(?:{_THEN_CLOCK}|(?!\d))", ("ymd",)),
     (rf"({_YEAR})(\d\d)(\d\d)(?:{_THEN_CLOCK}|(?!\d))", ("ymd",)),
@@ -32,7 +37,7 @@ _DATES: list[tuple[str, tuple[DateOrder, ...]]] = [
     (rf"(\d\d)(\d\d)({_YEAR}){_THEN_CLOCK}", ("dmy", "mdy")),
     (rf"(\d\d)[-.]?(\d\d)[-.]?(\d\d)(?=[-_ T]){_THEN_CLOCK}", DATE_ORDERS),
 ]
-_SINCE_1970 = re.compile(r"(?<![\d.])(1[4-9]\d{8})(?:\d{3})?(?!\d)")
+_SINCE_1970 = re.compile(r"(?<![\d.A-Za-z])(1[4-9]\d{8})(?:\d{3})?(?!\d)")
 _AUDIOMOTH_HEX = re.compile(r"(?=.*[A-F])[5-7][0-9A-F]{7}")
 _FOLDERS = 3
 
@@ -44,6 +49,8 @@ class NamedTime:
     readings: dict[DateOrder, datetime]
     whole: bool = True
     """False for a date without a time of day."""
+    counted: bool = False
+    """The date is followed by a number that cannot be a time of day."""
 
     def under(self, order: DateOrder | None) -> datetime | None:
         """None where that leaves it open."""
@@ -53,7 +60,7 @@ class NamedTime:
 
 def time_in_name(path: PurePath) -> NamedTime | None:
     """From a file's name, or from its folders' date and a time of day in its name."""
-    stem = names.stem(path.name)
+    stem = re.sub(_CLOCK_FIRST, r"\2_\1", unicodedata.normalize("NFKC", names.stem(path.name)))
     if names.parse_dcase(path.name) or not re.search(r"\d", stem):
         return None
     if found := _dated(stem):
@@ -78,7 +85,12 @@ def _dated(text: str) -> NamedTime | None:
                 with suppress(ValueError):
                     readings[order] = _date(dict(zip(order, match.groups(), strict=False)), clock)
             if readings and (clock or len(orders) < 3):
-                found.append((len(match[0]), NamedTime(readings, bool(clock))))
+                found.append(
+                    (
+                        len(match[0]),
+                        NamedTime(readings, bool(clock), bool(match["hour"] and not clock)),
+                    )
+                )
     return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
@@ -101,7 +113,8 @@ def _clock(match: re.Match[str]) -> tuple[int, int, int, timezone | None] | None
         return None
     zone = None
     if match["zone"]:
-        digits = re.sub(r"\D", "", match["zone"]) or "0000"
-        offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
-        zone = timezone(-offset if match["zone"][0] == "-" else offset)
+        digits = re.sub(r"\D", "", match["zone"])
+        hours, minutes = divmod(int(digits), 100) if digits[2:] else (int(digits or 0), 0)
+        offset = timedelta(hours=hours % 24, minutes=minutes % 60)
+        zone = timezone(-offset if "-" in match["zone"] else offset)
     return hour, minute, second, zone

@@ -73,10 +73,9 @@ class Alarm:
                 f"{self.false_alarm_rate:g}, so the limits are extrapolated. At least "
                 f"{counted(minutes, 'minute')} of normal sound, from several days, would show it."
             )
-        for each in self._limits[1]:
-            if each.standing:
-                drop = self._usual.level - each.level
-                yield f"Some of the normal sound is {drop:.0f} dB quieter: taken as standing still."
+        if quiet := [each.level for each in self._limits[1] if each.standing]:
+            drop = self._usual.level - max(quiet)
+            yield f"Some of the normal sound is {drop:.0f} dB quieter: taken as standing still."
         yield from self._signal.notes(normal.statistics.item(0, RATE))
 
     def refusal(self, statistics: Array) -> Refusal | None:

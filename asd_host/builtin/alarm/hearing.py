@@ -6,6 +6,7 @@ import numpy as np
 
 from asd_host.contract import Array
 from asd_host.pipeline.alarm import Hearing, Planted, Reading
+from asd_host.pipeline.events import Kind
 
 SIZES_DB = (-40.0, -31.0, -22.0, -13.0, -4.0, 5.0)
 """The added sound's power, relative to the clip's."""
@@ -37,6 +38,8 @@ def measure_hearing(
     planted: Sequence[Planted], readings: Sequence[Reading]
 ) -> Mapping[str, Hearing]:
     """For each change, the median over the clips of the least size that is reported."""
+    if 2 * sum(reading.kind is Kind.STOPPED for reading in readings) > len(readings):
+        return {}  # the first fit was of the machine standing still
     excess: dict[str, dict[int, list[float]]] = {}
     for each, reading in zip(planted, readings, strict=True):
         excess.setdefault(each.change, {}).setdefault(each.clip, []).append(reading.excess)

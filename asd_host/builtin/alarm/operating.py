@@ -57,7 +57,8 @@ def standing_still(statistics: Array, conditions: Array) -> Array:
         [statistics[conditions == c].mean(axis=0) for c in range(conditions.max() + 1)]
     )
     # One loud noise must not make all the rest a standstill.
-    established = (occasions(conditions) >= 3) | (4 * np.bincount(conditions) >= len(conditions))
+    sizes = np.bincount(conditions)
+    established = ((occasions(conditions) > 1) & (sizes >= 8)) | (4 * sizes >= len(conditions))
     running = centres[np.where(established, centres[:, LEVEL], -np.inf).argmax()]
     return np.array([is_stopped(centre, running[None]) for centre in centres])[conditions]
 

@@ -60,7 +60,8 @@ def all_limits(normal: NormalClips, rate: float, pooled: int) -> list[Limits]:
     standing = standing_still(normal.statistics, normal.conditions)
     generation = generations(normal.conditions, normal.additions)
     scored = ~np.isnan(normal.scores)
-    first = scored & ~normal.outliers & ~standing & (normal.additions == normal.additions.min())
+    running = scored & ~normal.outliers & ~standing
+    first = _founders(normal, running if running.any() else scored)
     main = _founders(normal, normal.conditions == np.bincount(normal.conditions, first).argmax())
     prior = _prior_scatter(normal, first, main)
     usual, found = _limits(normal, main, rate, pooled, prior), []
@@ -77,6 +78,8 @@ def all_limits(normal: NormalClips, rate: float, pooled: int) -> list[Limits]:
             limits = _borrowed(usual, normal.statistics[founders], normal.scores[founders])
         if (founders != own).any():
             limits = _sharpened(limits, _limits(normal, own, rate, pooled, prior))
+        if (rise := normal.least_threshold - limits.threshold) > 0:
+            limits = replace(limits, score=limits.score + rise, threshold=normal.least_threshold)
         stands, born = bool(standing[own][0]), int(generation[own][0])
         found.append(replace(limits, standing=stands, generation=born))
     return found

@@ -39,7 +39,8 @@ def find_outliers(
     for condition in np.unique(conditions):
         mask[conditions == condition] |= _remoteness(scores[conditions == condition]) > _GROSS
     # Sound that was added must not change how the members are weighed for the rest.
-    scaling = first & ~mask & ~standing_still(statistics, conditions)
+    running = ~mask & ~standing_still(statistics, conditions)
+    scaling = running & (additions == additions[running].min(initial=additions.max()))
     complete = ~np.isnan(scores).any(axis=1)
     if not (scaling & complete).any():
         mask, scaling = mask & ~complete, scaling | complete

@@ -75,7 +75,7 @@ def command(normal: Path, output: Path, **options: Any) -> None:
         click.echo(
             f"  It would report {_sizes(baseline.hearing)}, relative to the normal sound."
             if baseline.hearing
-            else "  Its hearing cannot be measured: the earlier model holds no planted clips."
+            else "  Its hearing cannot be measured: the earlier model has no planted clips of it."
         )
     click.echo(expectation(model.machines.values()))
     click.echo(f"Model {model.id}.")

@@ -19,7 +19,6 @@ class Observation(BaseModel):
 class OpenIncident(BaseModel):
     start: datetime
     condition: Condition
-    observations: int = 0
 
 
 class State(BaseModel):
@@ -31,11 +30,12 @@ class State(BaseModel):
     reason: str = "nothing has been scored yet"
     finding: str = ""
     incident: OpenIncident | None = None
-    cusum: float = 0.0
+    cusums: dict[int, float] = {}
+    """By operating condition, in units of the limit. Those at 0 are left out."""
     clock: float = 0.0
     last_end: float | None = None
     """Of the last clip, in seconds since 1970."""
     gathered_seconds: float = 0.0
-    gathered: list[tuple[float, float, float]] = []
-    """Evidence, severity and level of each clip since the last observation."""
+    gathered: list[tuple[int, float, float, float]] = []
+    """Operating condition, evidence, severity and level of each clip since the last observation."""
     observations: list[Observation] = []

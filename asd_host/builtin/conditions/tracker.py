@@ -1,9 +1,10 @@
 """Page's CUSUM over a machine's observations, and the incidents that it opens and closes."""
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta
-from statistics import fmean, median, median_low
+from statistics import median, median_low
 
 from asd_host.builtin.conditions.growth import doubling_hours
 from asd_host.builtin.conditions.state import Observation, OpenIncident, State
@@ -30,6 +31,9 @@ _FAST_DB = 3.0
 """A rise of level from one `_SMOOTHED` observations to the next."""
 _SMOOTHED = 3
 _REMEMBERED = 48
+_SUBSIDING = 0.8
+_FADE_SECONDS, _FADE_OBSERVATIONS = 86400, 20
+"""Both must pass in other operating conditions before the evidence in one is gone."""
 
 
 class ConditionTracker:
@@ -58,23 +62,31 @@ class ConditionTracker:
         status = Status(self._machine, state.condition, state.previous, state.since, state.reason)
         if not state.incident:
             return status
+        subsiding = max(state.cusums.values(), default=0) < _SUBSIDING
         return replace(
             status,
             severity=self._severity(),
-            doubling_hours=doubling_hours(state.observations),
+            subsiding=subsiding,
+            doubling_hours=None if subsiding else doubling_hours(state.observations),
             incident=Incident(state.incident.start, state.incident.condition, state.finding),
         )
 
     def update(self, verdict: Verdict) -> list[Status]:
-        """Take the next recording, which must have a time."""
+        """Take the next recording. It must have a time, and is ignored if before the incident."""
         if verdict.time is None:
             raise UsageError(
                 f"{verdict.recording.name} has no time, so it has no place in a trend."
             )
+        state, began = self._state, verdict.time.timestamp()
+        if state.incident and began < state.incident.start.timestamp():
+            return []
         if verdict.refusal:
             return self.lose(verdict.status, verdict.time)
         clips, changes = verdict.clip_scores, []
         finding = verdict.finding if verdict.kind in CHANGES else ""
+        # Recordings that seem to overlap, as under a bare date, are separate observations.
+        if state.last_end and began + clips.end[-1] / 2 < state.last_end:
+            state.gathered_seconds = max(state.gathered_seconds, OBSERVATION_SECONDS)
         spans = zip(clips.start.tolist(), clips.end.tolist(), clips.readings, strict=True)
         for start, end, reading in spans:
             changes += self.push(
@@ -94,7 +106,8 @@ class ConditionTracker:
         if reading.kind is Kind.STOPPED:
             return self._become(Condition.STOPPED, time)
         state.finding = finding or state.finding
-        state.gathered.append((reading.evidence, reading.severity, reading.level_db))
+        level = reading.level_db if reading.kind is Kind.FAULT else 0.0
+        state.gathered.append((reading.condition, reading.evidence, reading.severity, level))
         state.gathered_seconds += elapsed
         if state.gathered_seconds >= OBSERVATION_SECONDS - 1e-3 and (ended := self._observe(time)):
             return ended
@@ -109,7 +122,7 @@ class ConditionTracker:
         state, incident = self._state, self.status.incident
         if not incident:
             return []
-        state.incident, state.cusum, state.finding, state.observations = None, 0.0, "", []
+        state.incident, state.cusums, state.finding, state.observations = None, {}, "", []
         if state.condition in (Condition.WARNING, Condition.ALARM):
             self._become(Condition.NORMAL, time)
         return [replace(self.status, incident=replace(incident, end=time))]
@@ -117,30 +130,40 @@ class ConditionTracker:
     def _observe(self, time: datetime) -> list[Status]:
         """Weigh the clips gathered. Returns the end of an incident, if this is one."""
         state = self._state
-        evidence, severity, level = zip(*state.gathered, strict=True)
-        chance = self._budget * state.gathered_seconds / _YEAR_SECONDS
-        limit = max(-math.log(chance), _LEAST_LIMIT)
-        state.gathered, state.gathered_seconds = [], 0.0
-        seen = Observation(
-            seconds=state.clock, severity=median_low(severity), level_db=median_low(level)
-        )
-        state.observations = [*state.observations[1 - _REMEMBERED :], seen]
-        reference = _RECOVERY_REFERENCE if state.incident else _REFERENCE
-        step = fmean(min(max(2 * (z - reference), _LEAST), _MOST) for z in evidence)
-        # In units of the limit, which follows the spacing of the recordings.
-        state.cusum = min(max(state.cusum + step / limit, 0), 1)
-        if state.incident and state.cusum == 0:
+        conditions, _, severity, level = zip(*state.gathered, strict=True)
+        self._accumulate()
+        if not state.incident or state.cusums.keys() & conditions:
+            seen = Observation(
+                seconds=state.clock, severity=median_low(severity), level_db=median_low(level)
+            )
+            state.observations = [*state.observations[1 - _REMEMBERED :], seen]
+        if state.incident and not state.cusums:
             self._become(state.incident.condition, time)
             return self.close_incident(time)
         if state.incident:
-            state.incident.observations += 1
             if self._severity() >= _LARGE or self._rises_fast():
                 state.incident.condition = Condition.ALARM
-        elif state.cusum >= 1 - 1e-9:
-            state.incident = OpenIncident(start=time, condition=Condition.WARNING)
-        elif state.cusum == 0:
+        elif not state.cusums:
             state.finding = ""
+        elif max(state.cusums.values()) >= 1 - 1e-9:
+            state.incident = OpenIncident(start=time, condition=Condition.WARNING)
         return []
+
+    def _accumulate(self) -> None:
+        """Each operating condition has a CUSUM, since a fault may show at one speed alone."""
+        state = self._state
+        seconds, clips = state.gathered_seconds, state.gathered
+        state.gathered, state.gathered_seconds = [], 0.0
+        limit = max(-math.log(self._budget * seconds / _YEAR_SECONDS), _LEAST_LIMIT)
+        reference = _RECOVERY_REFERENCE if state.incident else _REFERENCE
+        steps: dict[int, float] = defaultdict(float)
+        for condition, evidence, *_ in clips:
+            steps[condition] += (
+                min(max(2 * (evidence - reference), _LEAST), _MOST) / len(clips) / limit
+            )
+        fade = min(seconds / _FADE_SECONDS, 1 / _FADE_OBSERVATIONS)
+        sums = {c: state.cusums.get(c, 0) + steps.get(c, -fade) for c in {*state.cusums, *steps}}
+        state.cusums = {condition: min(total, 1) for condition, total in sums.items() if total > 0}
 
     def _severity(self) -> float:
         return median(each.severity for each in self._state.observations[-_SMOOTHED:])
