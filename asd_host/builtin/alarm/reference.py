@@ -78,8 +78,10 @@ def all_limits(normal: NormalClips, rate: float, pooled: int) -> list[Limits]:
             limits = _borrowed(usual, normal.statistics[founders], normal.scores[founders])
         if (founders != own).any():
             limits = _sharpened(limits, _limits(normal, own, rate, pooled, prior))
-        if (rise := normal.least_threshold - limits.threshold) > 0:
-            limits = replace(limits, score=limits.score + rise, threshold=normal.least_threshold)
+        if math.isfinite(normal.least_threshold):  # only a score over it is then evidence
+            threshold = max(limits.threshold, normal.least_threshold)
+            height = threshold - limits.score
+            limits = replace(limits, threshold=threshold, deviation=height, unit=height)
         stands, born = bool(standing[own][0]), int(generation[own][0])
         found.append(replace(limits, standing=stands, generation=born))
     return found
