@@ -42,18 +42,7 @@ def watch_folder(
     ``once`` ends when no file is waiting, and setting ``stop`` ends before the next file.
     ``notify`` gets what is no verdict: changes of condition, "no data", heartbeats and notes.
     """
-    kept = Path(keep_audio) if keep_audio else None
-    options = WatchOptions(
-        machine,
-        channel,
-        kept,
-        Path(state) if state else None,
-        notify,
-        heartbeat,
-        timeout,
-        stop or threading.Event(),
-        ConditionTracker,
-    )
+    options = _options(machine, channel, keep_audio, state, notify, heartbeat, timeout, stop)
     follow_folder(model, Path(folder), handle, options, Clock(date_order), settle=settle, once=once)
 
 
@@ -79,17 +68,23 @@ def watch_stream(
     The stream's end is an event of the kind "no data". ``notify`` gets changes of condition,
     heartbeats and notes. With a ``state`` file, the condition outlasts a restart.
     """
-    kept = Path(keep_audio) if keep_audio else None
-    options = WatchOptions(
-        machine,
-        channel,
-        kept,
-        Path(state) if state else None,
-        notify,
-        heartbeat,
-        timeout,
-        stop or threading.Event(),
-        ConditionTracker,
-    )
+    options = _options(machine, channel, keep_audio, state, notify, heartbeat, timeout, stop)
     decode = partial(read_pcm, source_rate=rate or model.rate, channels=channels, format=format)
     return follow_stream(model, stream, lambda pipe, wanted: decode(pipe, channel=wanted), options)
+
+
+def _options(
+    machine: str | None,
+    channel: int | None,
+    keep_audio: Path | str | None,
+    state: Path | str | None,
+    notify: Notify,
+    heartbeat: float,
+    timeout: float | None,
+    stop: threading.Event | None,
+) -> WatchOptions:
+    kept, saved = (Path(path) if path else None for path in (keep_audio, state))
+    stop = stop or threading.Event()
+    return WatchOptions(
+        machine, channel, kept, saved, notify, heartbeat, timeout, stop, ConditionTracker
+    )

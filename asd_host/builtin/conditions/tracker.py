@@ -72,14 +72,14 @@ class ConditionTracker:
         )
 
     def update(self, verdict: Verdict) -> list[Status]:
-        """Take the next recording. It must have a time, and is ignored if before the incident."""
+        """Take the next recording. It must have a time."""
         if verdict.time is None:
             raise UsageError(
                 f"{verdict.recording.name} has no time, so it has no place in a trend."
             )
         state, began = self._state, verdict.time.timestamp()
-        if state.incident and began < state.incident.start.timestamp():
-            return []
+        if state.incident and began < state.incident.start.timestamp() and verdict.alarm is False:
+            return self._become(state.incident.condition, verdict.time)  # it says nothing of now
         if verdict.refusal:
             return self.lose(verdict.status, verdict.time)
         clips, changes = verdict.clip_scores, []
