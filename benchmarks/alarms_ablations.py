@@ -1,7 +1,6 @@
 """What each mechanism of the alarm is worth: the main figures with one of them switched off."""
 
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -28,7 +27,7 @@ def _switches() -> dict[str, AbstractContextManager[object]]:
         "gaps in level between them": patch(f"{_ALARM}.operating._LEVEL_GAP_DB", 1e9),
         "scatter shared between them": patch(f"{_ALARM}.reference._MOST_BORROWED", 0),
         "level as evidence": patch.object(reference.Limits, "level_excess", lambda *_: 0.0),
-        "the prior scatter": patch.object(reference, "Prior", partial(limits.Prior, values=0.01)),
+        "the prior scatter of level": patch.object(reference, "PRIOR_LEVEL", limits.Prior(1e-4, 0)),
         "the heavy tail": patch(f"{_ALARM}.reference._SCORE_TAIL", 1e9),
         "recurring peaks": patch.object(reference, "_recurring", lambda *_: -np.inf),
         "generations": patch("asd_host.pipeline.generations.MOST_GENERATIONS", 1),

@@ -45,5 +45,5 @@ def calibrated(statistics, scores=None, rate=0.01, additions=None):
     additions = np.zeros(len(scores), int) if additions is None else np.asarray(additions)
     conditions = alarm.group(statistics, additions).conditions
     outliers = alarm.find_outliers(scores[:, None], statistics, conditions, additions).mask
-    normal = NormalClips(scores, scores[:, None], statistics, conditions, additions, outliers, 5)
+    normal = NormalClips(scores, statistics, conditions, additions, outliers, 5)
     return alarm.calibrate(normal, rate)

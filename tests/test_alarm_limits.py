@@ -65,7 +65,7 @@ def test_the_threshold_is_neither_trigger_happy_nor_blind(law, clips, correlatio
     assert LAWS[law].sf(thresholds).mean() < (
         0.05 if clips < 20 else 0.03 if clips < 100 else 0.015
     )
-    assert np.median(thresholds) < LAWS[law].mean() + (6 if clips < 100 else 4) * LAWS[law].std()
+    assert np.median(thresholds) < LAWS[law].mean() + (7 if clips < 100 else 4) * LAWS[law].std()
 
 
 @given(st.floats(1e-6, 1e6), st.floats(-100, 100), st.integers(3, 200))

@@ -61,7 +61,6 @@ class Baselines(Mapping[Machine, Baseline]):
         seconds = self._file.machines[machine].clip_seconds
         return NormalClips(
             scores,
-            state["members"],
             statistics,
             conditions,
             additions,

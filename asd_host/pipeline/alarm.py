@@ -39,8 +39,6 @@ class NormalClips:
 
     scores: Array
     """Held out and fused; NaN where there is none."""
-    members: Array
-    """Held out and raw, ``(clips, members)``."""
     statistics: Array
     conditions: Array
     additions: Array

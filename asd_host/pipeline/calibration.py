@@ -63,7 +63,6 @@ def calibrate(ensemble: Ensemble, held: HeldOut, fused: Array, alarms: AlarmMeth
     segmenter = training.clips[0].batch.segmenter
     normal = NormalClips(
         scores=fused,
-        members=held.scores,
         statistics=held.selection.statistics,
         conditions=held.selection.conditions,
         additions=held.selection.additions,

@@ -21,7 +21,7 @@ _WINSOR_DEVIATIONS = 4.0
 class Prior:
     deviation: float
     values: float = 2
-    """It counts as this many. Tuned on `mimii` and `speeds`."""
+    """It counts as this many."""
 
 
 @dataclass(frozen=True)

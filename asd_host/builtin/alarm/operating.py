@@ -23,7 +23,7 @@ _GAP = 3.0  # in usual k-NN distances. At 2, the takes of one speed of `speeds/p
 _LEVEL_GAP_DB = 3.0  # neighbouring speeds in `speeds/pump` lie 3.9 dB apart
 # A change of speed took off up to 17 dB in `speeds`; a stop takes off 26 or more in `days`.
 _STOP_DB = 18.0
-_BARE_STOP_DB = 8.0  # where what is left has no tones or resonances at all
+_BARE_STOP_DB = 14.0  # where what is left has no tones or resonances at all
 _BARE_DB = 0.7
 _SAME_MACHINE = 0.7  # correlation of fine structure: at most 0.44 in the stops of `days`
 

@@ -22,6 +22,8 @@ _SCORE_TAIL = 10
 """Degrees of freedom: new backgrounds give scores a heavy tail. Tuned on `compressor`."""
 _MOST_BORROWED = 6
 """What the other conditions show of the scatter counts as at most this many values."""
+_LEAST_FREEDOM = 3
+"""With fewer degrees of freedom, Student's limit is so wide that nothing passes it."""
 _FEWEST_BLOCKS = 4
 _UNIT_RATE = 0.01
 _EVIDENCE_CHANCE, _EVIDENCE_DEVIATIONS = 0.05, 1.645
@@ -151,26 +153,15 @@ def _borrowed(usual: Limits, statistics: Array, scores: Array) -> Limits:
 
 
 def _prior_scatter(normal: NormalClips, rows: Array, main: Array) -> Prior:
-    """The scatter within conditions that fused scores would have if the members moved together.
-
-    It needs no knowledge of the fuser's scale, and a few clips show it far better than their own.
-    """
-    table, conditions = (
-        np.column_stack([normal.scores, normal.members])[rows],
-        normal.conditions[rows],
-    )
-    size = float(np.abs(table[:, 0]).max(initial=0))
-    for condition in (present := np.flatnonzero(np.bincount(conditions))):
-        table[conditions == condition] -= table[conditions == condition].mean(axis=0)
-    scores, members = table[:, 0], table[:, 1:][:, table[:, 1:].std(axis=0) > 0]
-    if scores.std() <= 1e-9 * size:
+    """The scatter of the scores within all conditions, weighted by what the other ones add."""
+    scores, conditions = normal.scores[rows], normal.conditions[rows]
+    sizes = np.bincount(conditions)
+    deviations = scores - (np.bincount(conditions, scores) / sizes.clip(1))[conditions]
+    if deviations.std() <= 1e-9 * (size := float(np.abs(scores).max())):
         return Prior(max(size, 1.0) / 8)  # scores that do not vary show no unit but their own size
-    together = 1.0
-    if members.size:
-        together = max((members / members.std(axis=0)).mean(axis=1).std(), members.shape[1] ** -0.5)
-    prior = Prior(float(scores.std(ddof=len(present)) / together))
-    others = np.count_nonzero(rows & ~main) - (len(present) - 1)
-    return replace(prior, values=prior.values + min(others, _MOST_BORROWED))
+    freedom, own = len(scores) - int((sizes > 0).sum()), int((rows & main).sum()) - 1
+    values = max(min(freedom - own, _MOST_BORROWED), _LEAST_FREEDOM - own)
+    return Prior(math.sqrt(deviations @ deviations / freedom), values)
 
 
 def _recurring(scores: Array, rate: float) -> float:
