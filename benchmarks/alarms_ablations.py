@@ -16,7 +16,7 @@ from asd_host.pipeline.alarm import Grouping
 _ALARM, _TRACKER = "asd_host.builtin.alarm", "asd_host.builtin.conditions.tracker"
 
 
-def _one_condition(statistics: np.ndarray, additions: np.ndarray) -> Grouping:
+def _one_condition(statistics: np.ndarray, *_: object) -> Grouping:
     return Grouping(np.zeros(len(statistics), int), np.arange(len(statistics), dtype=float))
 
 
@@ -29,6 +29,7 @@ def _switches() -> dict[str, AbstractContextManager[object]]:
         "level as evidence": patch.object(reference.Limits, "level_excess", lambda *_: 0.0),
         "the prior scatter of level": patch.object(reference, "PRIOR_LEVEL", limits.Prior(1e-4, 0)),
         "the heavy tail": patch(f"{_ALARM}.reference._SCORE_TAIL", 1e9),
+        "autocorrelation": patch.object(limits, "_independent", len),
         "recurring peaks": patch.object(reference, "_recurring", lambda *_: -np.inf),
         "generations": patch("asd_host.pipeline.generations.MOST_GENERATIONS", 1),
         "the bound on evidence": patch(f"{_TRACKER}._MOST", 1e3),

@@ -119,6 +119,7 @@ def agreement(
             "apart": sounds.train,
             "joined": [np.concatenate(sounds.train)],
             "in halves": halves,
+            "in fifths": [part for sound in sounds.train for part in np.array_split(sound, 5)],
         }
         verdicts = {}
         for name, train in cuts.items():

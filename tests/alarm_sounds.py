@@ -43,7 +43,7 @@ def calm(clips, seed=0):
 def calibrated(statistics, scores=None, rate=0.01, additions=None):
     scores = calm(len(statistics), 1) if scores is None else np.asarray(scores, float)
     additions = np.zeros(len(scores), int) if additions is None else np.asarray(additions)
-    conditions = alarm.group(statistics, additions).conditions
+    conditions = alarm.group(statistics, additions, 5).conditions
     outliers = alarm.find_outliers(scores[:, None], statistics, conditions, additions).mask
     normal = NormalClips(scores, statistics, conditions, additions, outliers, 5)
     return alarm.calibrate(normal, rate)

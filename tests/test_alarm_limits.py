@@ -49,8 +49,13 @@ def test_plausible_exceedances_are_a_binomial_quantile(count, chance):
     assert plausible_exceedances(count, chance) == max(1, stats.binom.ppf(0.9, count, chance))
 
 
+def test_correlated_values_are_worth_fewer():
+    values = signal.lfilter([1], [1, -0.8], calm(20_000))
+    assert Spread.of(values, Prior(1, 0)).freedom == pytest.approx(20_000 / 9, rel=0.1)
+
+
 def test_without_a_prior_the_limit_is_students_prediction_interval():
-    values = np.append(calm(6), -calm(6))
+    values = np.outer(np.abs(calm(6)), [1, -1]).ravel()
     expected = stats.t.isf(0.01, 11) * values.std(ddof=1) * np.sqrt(1 + 1 / 12)
     assert Spread.of(values, Prior(1, 0)).upper(0.01) == pytest.approx(expected, rel=1e-3)
 

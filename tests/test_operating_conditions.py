@@ -19,7 +19,7 @@ def scattered(count, seed=0):
 
 
 def grouped(statistics, additions=None):
-    return group(statistics, np.zeros(len(statistics), int) if additions is None else additions)
+    return group(statistics, np.zeros(len(statistics), int) if additions is None else additions, 5)
 
 
 def outliers(scores, statistics):
@@ -46,6 +46,11 @@ def test_each_condition_is_spread_over_all_folds(scale):
     assert np.array_equal(grouping.conditions, truth)
     for condition in range(3):
         assert np.ptp(np.histogram(grouping.order[truth == condition], 5, (0, 1))[0]) == 0
+
+
+def test_short_clips_of_one_background_are_no_condition():
+    statistics = scattered(30) / 5 + 3 * scattered(6, 1)[np.arange(30) // 5]
+    assert not group(statistics, np.zeros(30, int), 2).conditions.any()
 
 
 def test_two_takes_at_each_of_three_levels_are_three_conditions():

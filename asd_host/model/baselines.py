@@ -53,12 +53,12 @@ class Baselines(Mapping[Machine, Baseline]):
         scores, statistics, additions = state["fused"], state["statistics"], state["additions"]
         if statistics.shape != (len(scores), STATISTICS_SIZE) or not np.isfinite(statistics).all():
             raise ValueError(f"the normal clips of {machine} have no valid statistics")
+        seconds = self._file.machines[machine].clip_seconds
         if (conditions := state["conditions"]) is None:
-            conditions = self._alarms.group(statistics, additions).conditions
+            conditions = self._alarms.group(statistics, additions, seconds).conditions
         if not 0 <= conditions.min() <= conditions.max() < len(scores) or np.isinf(scores).any():
             raise ValueError(f"the normal clips of {machine} have no valid scores or conditions")
         least = float(state.get("least_threshold", -np.inf))
-        seconds = self._file.machines[machine].clip_seconds
         return NormalClips(
             scores,
             statistics,

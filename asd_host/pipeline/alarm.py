@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from asd_host.pipeline.events import Event, Kind
     from asd_host.pipeline.step import ScoredClip
 
+BACKGROUND_SECONDS = 10.0
+"""Sound within this time shares its background, so that one part would vouch for another."""
+
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
@@ -162,7 +165,7 @@ class AlarmMethod(Protocol):
     def screen(self, statistics: Array) -> list[Refusal | None]:
         """For each of one machine's training clips, why it must be left out, or None."""
 
-    def group(self, statistics: Array, additions: Array) -> Grouping: ...
+    def group(self, statistics: Array, additions: Array, clip_seconds: float) -> Grouping: ...
 
     def usual(self, statistics: Array, conditions: Array) -> Array:
         """Mark the clips of the commonest condition in which the machine runs."""

@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 
 from asd_host.contract import Array, Machine, Scope
-from asd_host.pipeline.alarm import AlarmMethod, Grouping
+from asd_host.pipeline.alarm import BACKGROUND_SECONDS, AlarmMethod, Grouping
 from asd_host.pipeline.batches import Batch
 from asd_host.pipeline.extraction import ClipTable
 from asd_host.pipeline.generations import generations
@@ -22,8 +22,6 @@ from asd_host.wording import listed
 FEWEST_CLIPS = 2
 NEVER = -1
 """The fold of a clip that is not held out."""
-_FOLD_SECONDS = 10.0
-"""Sound within this time shares its background, so a fold should be no shorter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +77,9 @@ class TrainingSet:
         """
         domains = np.array([clip.recording.domain or "" for clip in self.clips])
         folds = np.full(len(domains), NEVER)
-        wanted = min(max(round(self.seconds / _FOLD_SECONDS), 5), 10) if len(domains) <= 200 else 5
+        wanted = (
+            min(max(round(self.seconds / BACKGROUND_SECONDS), 5), 10) if len(domains) <= 200 else 5
+        )
         for domain in np.unique(domains):
             if (count := int((domains == domain).sum())) > 1:
                 ranks = self.order[domains == domain].argsort(kind="stable").argsort()
@@ -153,7 +153,9 @@ def select(
     used = tuple(clips[index] for index in keep)
     additions = np.array([clip.batch.addition for clip in used], int)
     grouping = (
-        _grouped(statistics, additions, alarms, cache) if keep else Grouping(additions, additions)
+        _grouped(statistics, additions, batches[0].segmenter.clip_seconds, alarms, cache)
+        if keep
+        else Grouping(additions, additions)
     )
     training = TrainingSet(
         machine, used, grouping.order, generations(grouping.conditions, additions)
@@ -172,16 +174,19 @@ def scope_groups(machines: Iterable[Machine], scope: Scope) -> Iterator[tuple[st
         yield name(members[0]), members
 
 
-def _grouped(statistics: Array, additions: Array, alarms: AlarmMethod, cache: Cache) -> Grouping:
+def _grouped(
+    statistics: Array, additions: Array, clip_seconds: float, alarms: AlarmMethod, cache: Cache
+) -> Grouping:
     """Cached, since grouping compares clips pair by pair."""
     key = key_of(
         xxhash.xxh3_128_hexdigest(statistics.data),
         additions.tolist(),
+        clip_seconds,
         host_code(alarms.group.__module__),
     )
     if cache.has("clips", key):
         return Grouping(**cache.get("clips", key))
-    grouping = alarms.group(statistics, additions)
+    grouping = alarms.group(statistics, additions, clip_seconds)
     cache.put("clips", key, vars(grouping))
     return grouping
 

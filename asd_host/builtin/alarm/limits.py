@@ -15,6 +15,7 @@ from asd_host.contract import Array
 
 _DEVIATIONS_PER_MAD = 1.4826
 _WINSOR_DEVIATIONS = 4.0
+_FEWEST_INDEPENDENT = 6
 
 
 @dataclass(frozen=True)
@@ -34,21 +35,22 @@ class Spread:
 
     @classmethod
     def of(cls, values: Array, prior: Prior, tail_freedom: float = math.inf) -> Self:
-        """``tail_freedom`` allows for a heavy tail."""
+        """From values in time order. ``tail_freedom`` allows for a heavy tail."""
         centre = float(np.median(values))
         deviations = values - centre
         bound = _WINSOR_DEVIATIONS * max(
             _DEVIATIONS_PER_MAD * float(np.median(np.abs(deviations))), prior.deviation
         )
         deviations = deviations.clip(-bound, bound)
-        own = len(values) - 1
-        both = float(deviations @ deviations) / max(own, 1)
+        independent = _independent(deviations)
+        own = independent - 1
+        both = float(deviations @ deviations) / max(len(values) - 1, 1)
 
         def side(sign: int) -> float:
             half = np.maximum(sign * deviations, 0)
             variance = max(both, 2 * float(half @ half) / len(values))  # skew widens one side
             shrunk = (own * variance + prior.values * prior.deviation**2) / (own + prior.values)
-            return math.sqrt(shrunk * (1 + 1 / len(values)))
+            return math.sqrt(shrunk * (1 + 1 / independent))
 
         freedom = 1 / (1 / (own + prior.values) + 1 / tail_freedom)
         return cls(centre, side(-1), side(1), freedom)
@@ -95,3 +97,10 @@ def _student_tail(freedom: float) -> tuple[Array, Array]:
     density = np.cosh(middles) * (1 + np.sinh(middles) ** 2 / freedom) ** (-(freedom + 1) / 2)
     tail = density.cumsum()
     return np.log(np.maximum(tail / tail[-1] / 2, 1e-300)), np.sinh(edges[1:])
+
+
+def _independent(deviations: Array) -> float:
+    """How many independent values these are worth, as a first-order autoregression."""
+    count, power = len(deviations), float(deviations @ deviations)
+    rho = max(float(deviations[1:] @ deviations[:-1]) / power, 0) if power else 0
+    return max(count * (1 - rho) / (1 + rho), min(count, _FEWEST_INDEPENDENT))

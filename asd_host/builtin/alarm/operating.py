@@ -9,7 +9,7 @@ from asd_host.audio.statistics import BANDS, LEVEL, MEAN, RATE, band_edges
 from asd_host.builtin.alarm.limits import Prior, Spread
 from asd_host.contract import Array
 from asd_host.neighbours import squared_distances
-from asd_host.pipeline.alarm import Grouping
+from asd_host.pipeline.alarm import BACKGROUND_SECONDS, Grouping
 
 RARE_SHARE = 12
 """A sound that under one clip in this many has is rare."""
@@ -28,12 +28,12 @@ _BARE_DB = 0.7
 _SAME_MACHINE = 0.7  # correlation of fine structure: at most 0.44 in the stops of `days`
 
 
-def group(statistics: Array, additions: Array) -> Grouping:
+def group(statistics: Array, additions: Array, clip_seconds: float) -> Grouping:
     """Sound that was added later joins an earlier condition only if it lies well inside it."""
     conditions = np.full(len(statistics), -1)
     for addition in np.unique(additions):
         rows = np.flatnonzero(additions == addition)
-        clusters, earlier = _clusters(statistics[rows]), conditions.copy()
+        clusters, earlier = _clusters(statistics[rows], clip_seconds), conditions.copy()
         for cluster in range(clusters.max() + 1):
             own = rows[clusters == cluster]
             hosts = (
@@ -96,11 +96,13 @@ def shape_distances(bands: Array, centres: Array) -> Array:
     return np.sqrt(np.vecdot(gaps, gaps) / BANDS)
 
 
-def _clusters(statistics: Array) -> Array:
+def _clusters(statistics: Array, clip_seconds: float) -> Array:
     """Single linkage: clips that no gap in spectrum or level parts, numbered from the largest."""
     bands, sample = statistics[:, MEAN], statistics[:: -(-len(statistics) // _SAMPLE)]
     known = sample[:, MEAN].astype(np.float64)
-    k = max(1 + (len(known) > 4), len(known) // RARE_SHARE)
+    # The usual distance is taken beyond the clips that share a background.
+    sharing = min(round(BACKGROUND_SECONDS / clip_seconds), len(known) // 6)
+    k = max(1 + (len(known) > 4), len(known) // RARE_SHARE, sharing)
     near = _near(np.sqrt(squared_distances(known, known) / BANDS), k, SAME_SOUND_DB)
     near &= _near(np.abs(sample[:, LEVEL] - sample[:, LEVEL, None]), 1, _LEVEL_GAP_DB)
     labels = np.arange(len(known))
