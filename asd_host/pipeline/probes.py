@@ -29,7 +29,8 @@ Plant: TypeAlias = Callable[[Array, int, int], Iterable[tuple[Planted, Array]]]
 Input: TypeAlias = Spec[Extractor] | None
 """What a member reads: an extractor's features, or the waveform."""
 
-_CLIPS = 3
+_MOST_CLIPS, _ONE_IN = 3, 6
+"""Each gives 18 probes, so a small fit takes fewer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,8 @@ class Probes:
 def choose_probes(selection: Selection, alarms: AlarmMethod) -> Probes:
     """From evenly spaced clips of the commonest operating condition."""
     usual = np.flatnonzero(alarms.usual(selection.statistics, selection.conditions))
-    places = (np.arange(_CLIPS) + 0.5) / _CLIPS * len(usual)
+    count = min(max(len(usual) // _ONE_IN, 1), _MOST_CLIPS)
+    places = (np.arange(count) + 0.5) / count * len(usual)
     clips = [selection.training.clips[index] for index in usual[places.astype(int)]]
     parents = tuple((clip.batch.key, clip.row) for clip in clips)
     return Probes(key_of(parents, host_code(__name__), host_code(alarms.plant.__module__)), parents)
