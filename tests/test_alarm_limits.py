@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal, stats
 
-from asd_host.audio.statistics import LEVEL, SPECTRA
+from asd_host.audio.statistics import LEVEL, MEAN, PEAK
 from asd_host.builtin.alarm.limits import (
     Prior,
     Spread,
@@ -27,7 +27,7 @@ def fit(scores, rate=0.01):
 def louder(decibels):
     moved = np.tile(ROW, (len(decibels), 1))
     moved[:, LEVEL] += decibels
-    moved[:, SPECTRA] += np.array(decibels)[:, None]
+    moved[:, MEAN.start : PEAK.stop] += np.array(decibels)[:, None]
     return moved
 
 

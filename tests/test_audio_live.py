@@ -1,7 +1,6 @@
 """A pipe gives the samples of a file, however its bytes arrive."""
 
 import io
-import itertools
 import os
 import struct
 
@@ -11,29 +10,14 @@ import soundfile
 import soxr
 from hypothesis import given
 from hypothesis import strategies as st
+from simulated_pipes import Trickle, read_at
 
-from asd_host.audio.resampling import resample
 from asd_host.builtin.formats.pcm import PCM_FORMATS
-from asd_host.builtin.formats.stream import read_pcm
 from asd_host.errors import UnreadableRecording, UsageError
 
 SUBTYPES = dict(zip(PCM_FORMATS, ["PCM_16", "PCM_24", "PCM_32", "FLOAT", "PCM_U8"], strict=True))
 FRAMES = np.random.default_rng(0).integers(-128, 128, (1001, 3)) / 128
 """Exact in every format."""
-
-
-def read_at(stream, *, rate, channel=1, **layout):
-    return resample(read_pcm(stream, channel=lambda: channel, **layout), rate)
-
-
-class Trickle:
-    """A stream that gives a few bytes at a time."""
-
-    def __init__(self, data, sizes):
-        self.data, self.sizes = io.BytesIO(data), itertools.cycle(sizes)
-
-    def read(self, count):
-        return self.data.read(min(count, next(self.sizes)))
 
 
 def written(frames, format, container="RAW", rate=8000):

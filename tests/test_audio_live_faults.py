@@ -2,7 +2,6 @@
 
 import errno
 import io
-import itertools
 import os
 import shutil
 import subprocess
@@ -15,9 +14,8 @@ import soundfile
 import soxr
 from hypothesis import example, given
 from hypothesis import strategies as st
+from simulated_pipes import Trickle, read_at
 
-from asd_host.audio.resampling import resample
-from asd_host.builtin.formats.stream import read_pcm
 from asd_host.errors import UnreadableRecording
 from asd_host.simulation import simulate
 
@@ -26,20 +24,6 @@ SUBTYPES = {"u8": "PCM_U8", "s16le": "PCM_16", "s24le": "PCM_24", "s32le": "PCM_
 SUBTYPES["f32le"] = "FLOAT"
 PUMP = simulate("pump", seconds=6, seed=1)
 sizes = st.lists(st.integers(1, 3000), min_size=1, max_size=4).filter(lambda s: sum(s) > 20)
-
-
-def read_at(stream, *, rate, channel=1, **layout):
-    return resample(read_pcm(stream, channel=lambda: channel, **layout), rate)
-
-
-class Trickle:
-    """A raw stream that gives a few bytes at a time."""
-
-    def __init__(self, data, sizes):
-        self.data, self.sizes = io.BytesIO(data), itertools.cycle(sizes)
-
-    def read(self, count):
-        return self.data.read(min(count, next(self.sizes)))
 
 
 def blocks(stream, **options):

@@ -17,7 +17,6 @@ BANDWIDTH = 2  # Hz: where a filter cuts the spectrum off, or else half the rate
 RATE = 3  # samples per second
 MEAN = slice(4, 4 + BANDS)  # level in each band
 PEAK = slice(MEAN.stop, MEAN.stop + BANDS)  # level in each band in its loudest frame
-SPECTRA = slice(MEAN.start, PEAK.stop)
 CLIPPED = PEAK.stop  # share of the samples that rest at a limit
 REPEATED = PEAK.stop + 1  # share of the clip that is a copy of earlier sound
 STATISTICS_SIZE: int = PEAK.stop + 2
@@ -108,3 +107,8 @@ def _band_weights() -> Array:
 
 def _decibels(power: Array) -> Array:
     return 10 * np.log10(np.maximum(power, 1e-20))
+
+
+def density_db(bands_db: Array, rate: float) -> Array:
+    """The bands' levels as power for each hertz."""
+    return bands_db - 10 * np.log10(np.diff(band_edges(rate)))

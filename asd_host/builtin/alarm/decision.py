@@ -82,12 +82,12 @@ class Alarm:
         return self._signal.refusal(statistics)
 
     def generation(self, statistics: Array) -> int:
-        return self._limits[1][self._condition(statistics, statistics.item(LEVEL))[0]].generation
+        return self._limits[1][self._condition(statistics)[0]].generation
 
     def read(self, score: float, statistics: Array, pooled: int = 1) -> Reading:
         """Read one clip, or the mean of ``pooled`` clips."""
         level = statistics.item(LEVEL)
-        index, same_sound = self._condition(statistics, level)
+        index, same_sound = self._condition(statistics)
         if pooled not in self._limits:
             self._limits[pooled] = all_limits(self._normal, self.false_alarm_rate, pooled)
         limits = self._limits[pooled][index]
@@ -131,9 +131,9 @@ class Alarm:
                 return Decision([event], whole.threshold if whole.by_score else math.nan)
         return Decision(events, _applied(events, clips, peak))
 
-    def _condition(self, statistics: Array, level: float) -> tuple[int, bool]:
+    def _condition(self, statistics: Array) -> tuple[int, bool]:
         """The nearest condition that fits, else the nearest; and whether its sound is the same."""
-        conditions, bands = self._limits[1], statistics[MEAN]
+        conditions, bands, level = self._limits[1], statistics[MEAN], statistics.item(LEVEL)
         distances = shape_distances(bands, self._spectra).tolist()
         gaps, wander = self._spectra - bands, max(1, self._usual.highest - self._usual.level)
         squares = (np.vecdot(gaps, gaps) / BANDS + ((self._levels - level) / wander) ** 2).tolist()

@@ -5,7 +5,7 @@ They are found here alone. Folds, outliers and limits all follow them.
 
 import numpy as np
 
-from asd_host.audio.statistics import BANDS, LEVEL, MEAN, RATE, band_edges
+from asd_host.audio.statistics import BANDS, LEVEL, MEAN, RATE, density_db
 from asd_host.builtin.alarm.limits import Prior, Spread
 from asd_host.contract import Array
 from asd_host.neighbours import squared_distances
@@ -129,5 +129,5 @@ def _inside(added: Array, known: Array) -> bool:
 
 def _fine_structure(row: Array) -> Array:
     """Each band's power density above that of its neighbours, in dB."""
-    density = row[MEAN] - 10 * np.log10(np.diff(band_edges(row.item(RATE))))
+    density = density_db(row[MEAN], row.item(RATE))
     return density[3:-4] - np.convolve(density[:-1], np.full(7, 1 / 7), "valid")

@@ -17,6 +17,7 @@ from asd_host.audio.statistics import (
     RATE,
     REPEATED,
     band_edges,
+    density_db,
 )
 from asd_host.contract import Array
 from asd_host.errors import Cause, Refusal
@@ -38,7 +39,7 @@ _SMOOTH_DB = 10.0
 
 def is_white(bands_db: Array, rate: float, *, pure: bool = False) -> bool:
     """Whether most bands have one power density. If ``pure``, no band stands out either."""
-    density = np.sort(bands_db - 10 * np.log10(np.diff(band_edges(rate))))
+    density = np.sort(density_db(bands_db, rate))
     low, high = density[BANDS // 4], density[-1 - BANDS // 4]
     return bool(high - low < _WHITE_DB and not (pure and density[-1] - high > _WHITE_DB))
 
